@@ -1,0 +1,21 @@
+"""Shapley values for models and cooperative games."""
+
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from shapcli.core.errors import InputError
+    from shapcli.workflows.api import explain
+
+__version__ = "0.1.0"
+__all__ = ["InputError", "__version__", "explain"]
+
+_HOMES = {"explain": "shapcli.workflows.api", "InputError": "shapcli.core.errors"}
+
+
+def __getattr__(name: str) -> Any:
+    # Resolved on first use, so that importing shapcli loads nothing heavy.
+    if name not in _HOMES:
+        raise AttributeError(f"module 'shapcli' has no attribute {name!r}")
+    from importlib import import_module
+
+    return getattr(import_module(_HOMES[name]), name)

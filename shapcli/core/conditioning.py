@@ -1,0 +1,81 @@
+"""Linear projection onto subsets of correlated columns.
+
+The conditional mean of a Gaussian and a least-squares fit are both `cross[S]' gram[S,S]^+ x[S]`. With
+the columns ordered so that S comes first, one Cholesky factor gives that for every prefix of the order.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from shapcli.core.arrays import Bools, Floats, Ints, ratio, spans
+
+#: Eigenvalues of a correlation matrix below this are rounding error.
+SINGULAR = 1e-10
+FACTOR_CELLS = 1 << 20
+
+
+def correlation(covariance: Floats) -> tuple[Floats, Floats]:
+    """The standard deviations, and a correlation matrix that can always be factored.
+
+    A singular matrix gets a vanishing ridge, which is the pseudo-inverse in the limit and treats
+    duplicated columns alike. A constant column is uncorrelated with the rest.
+    """
+    deviations = np.sqrt(np.diag(covariance))
+    matrix = ratio(covariance, np.outer(deviations, deviations))
+    np.fill_diagonal(matrix, 1.0)
+    if len(matrix) and (lowest := np.linalg.eigvalsh(matrix)[0]) < SINGULAR:
+        matrix += (SINGULAR - min(lowest, 0.0)) * np.eye(len(matrix))
+    return deviations, matrix
+
+
+@dataclass(frozen=True)
+class Chains:
+    """Runs of nested coalitions, with the whitening that serves each run."""
+
+    slots: Ints  # (g,) the slot of each run
+    steps: Ints  # (g, length) its coalitions' positions in that slot
+    known: Bools  # (g, length, columns) which whitened coordinates each coalition reveals
+    whiten: Floats  # (g, columns, columns): x @ whiten gives independent coordinates, in the run's order
+
+
+def chains(gram: Floats, coalitions: Bools) -> Iterator[Chains]:
+    """Cover (slots, m, columns) coalitions with chains, in groups of bounded size."""
+    n_slots, m, width = coalitions.shape
+    breaks = (coalitions[:, :-1] & ~coalitions[:, 1:]).any(axis=(0, 2))
+    starts = np.flatnonzero(np.r_[True, breaks])
+    lengths = np.diff(np.r_[starts, m])
+    for length in np.unique(lengths):
+        runs = starts[lengths == length, None] + np.arange(length)
+        slots, steps = np.repeat(np.arange(n_slots), len(runs)), np.tile(runs, (n_slots, 1))
+        for part in spans(len(slots), FACTOR_CELLS // width**2):
+            members = coalitions[slots[part, None], steps[part]]
+            order = np.argsort(-members.sum(axis=1), axis=1, kind="stable")
+            factor = np.linalg.cholesky(gram[order[:, :, None], order[:, None, :]])
+            whiten = np.empty_like(factor)
+            whiten[np.arange(len(order))[:, None], order] = np.linalg.inv(factor).transpose(0, 2, 1)
+            known = np.arange(width) < members.sum(axis=2, keepdims=True)
+            yield Chains(slots[part], steps[part], known, whiten)
+
+
+def project(gram: Floats, cross: Floats, points: Floats, coalitions: Bools) -> Floats:
+    """`cross[S]' gram[S,S]^+ point[S]` for each point and coalition.
+
+    gram (columns, columns); cross (columns, t); points (r, c or 1, columns); coalitions (c or 1, m, columns).
+    Returns (r, c, m, t).
+    """
+    r, width, t = len(points), len(gram), cross.shape[1]
+    c, m = max(points.shape[1], len(coalitions)), coalitions.shape[1]
+    if len(coalitions) < c:  # one set of coalitions serves every slot
+        return project(gram, cross, points.reshape(r * c, 1, width), coalitions).reshape(r, c, m, t)
+    by_slot = np.broadcast_to(points, (r, c, width)).transpose(1, 0, 2)
+    result = np.empty((c, m, r, t))
+    for chain in chains(gram, coalitions):
+        loadings = chain.whiten.transpose(0, 2, 1) @ cross  # (g, columns, t)
+        for rows in spans(r, FACTOR_CELLS // chain.known.size):
+            scores = by_slot[:, rows][chain.slots] @ chain.whiten  # (g, r, columns)
+            revealed = scores[:, None] * chain.known[:, :, None]
+            moved = revealed.reshape(len(scores), -1, width) @ loadings
+            result[chain.slots[:, None], chain.steps, rows] = moved.reshape(*revealed.shape[:3], t)
+    return result.transpose(2, 0, 1, 3)

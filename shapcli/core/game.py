@@ -1,0 +1,116 @@
+"""The one shape of game that every solver plays."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from shapcli.core.arrays import Bools, Floats, Ints
+
+DEFAULT_BUDGET = 1_000_000
+MAX_EXACT_PLAYERS = 24
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Coalitions to evaluate, in c slots. A slot has one component, m coalitions and r rows."""
+
+    rows: Ints  # (r, c), or (r, 1) when the slots share their rows
+    components: Ints  # (c,)
+    coalitions: Bools  # (c, m, players), or (1, m, players) when the slots share their coalitions
+
+    @property
+    def shape(self) -> tuple[int, int, int]:
+        return len(self.rows), len(self.components), self.coalitions.shape[1]
+
+    @property
+    def size(self) -> int:
+        r, c, m = self.shape
+        return r * c * m
+
+    def part(self, rows: slice, slots: slice, steps: slice) -> "Batch":
+        own_rows = slots if self.rows.shape[1] > 1 else slice(None)
+        own_coalitions = slots if len(self.coalitions) > 1 else slice(None)
+        return Batch(self.rows[rows, own_rows], self.components[slots], self.coalitions[own_coalitions, steps])
+
+
+class Game(ABC):
+    """For each of some rows, a mean of equally weighted component games over the same players."""
+
+    n_players: int
+    n_rows: int = 1
+    n_outputs: int = 1
+    n_components: int = 1
+    #: The components are random draws that stand for a distribution, so no answer is exact.
+    drawn: bool = False
+    #: A coalition's cost is mostly shared by the rows, so they should all get the same coalitions.
+    shares_work: bool = False
+    #: Nested coalitions cost much less than unrelated ones.
+    prefers_orders: bool = False
+    #: Evaluations per batch. `batches` keeps to it, except that it never splits the rows.
+    batch_size: int = 1 << 16
+    default_budget: int = DEFAULT_BUDGET
+    #: Relative rounding error of the values.
+    precision: float = 1e-15
+    #: Evaluations so far, and who to tell of each further batch.
+    evaluations: int = 0
+    on_batch: Callable[[int], None] | None = None
+
+    @abstractmethod
+    def evaluate(self, batch: Batch) -> Floats:
+        """Component values, (r, c, m, outputs)."""
+
+    def evaluate_each(self, batches: Iterable[Batch]) -> Iterator[Floats]:
+        """`evaluate` for several batches, which a game may merge into fewer model calls."""
+        return map(self.evaluate, batches)
+
+    def active(self, row: int) -> Bools | None:
+        """(components, players): False where a player is known to be null. None if none is."""
+        return None
+
+    def traits(self) -> Floats | None:
+        """(components, players): what each component holds for each player, as a quantile.
+
+        Sampling uses it to predict the attributions of the components that it does not visit.
+        """
+        return None
+
+    @cached_property
+    def empty_values(self) -> Floats:
+        """v(empty) of each component, (components, outputs). It is the same for every row."""
+        nobody = np.zeros((1, 1, self.n_players), bool)
+        return self.evaluate(Batch(np.zeros((1, 1), int), np.arange(self.n_components), nobody))[0, :, 0]
+
+    @cached_property
+    def full_values(self) -> Floats:
+        """v(everyone) of each row, (rows, outputs). It is the same for every component."""
+        everyone = np.ones((1, 1, self.n_players), bool)
+        return self.evaluate(Batch(np.arange(self.n_rows)[:, None], np.zeros(1, int), everyone))[:, 0, 0]
+
+    def values(self, batches: Iterable[Batch]) -> Iterator[Floats]:
+        """What solvers call: the values of each batch, counted."""
+        for values in self.evaluate_each(batches):
+            self.count(values)
+            yield values
+
+    def count(self, values: Floats) -> None:
+        self.report(values[..., 0].size)
+
+    def report(self, evaluations: int) -> None:
+        self.evaluations += evaluations
+        if self.on_batch:
+            self.on_batch(evaluations)
+
+
+class TableGame(Game):
+    """A game given by all its values, indexed by bitmask. The first player is bit 0."""
+
+    def __init__(self, table: Floats) -> None:
+        self.table = np.asarray(table, float)
+        self.n_players = len(table).bit_length() - 1
+
+    def evaluate(self, batch: Batch) -> Floats:
+        values = self.table[batch.coalitions @ (1 << np.arange(self.n_players))]
+        return np.broadcast_to(values, batch.shape)[..., None]

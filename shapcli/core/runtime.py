@@ -1,0 +1,31 @@
+"""What long work needs from its surroundings: someone to tell, and somewhere to run."""
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, TypeVar
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+class Reporter:
+    """Hears of progress. This one keeps quiet."""
+
+    def note(self, text: str) -> None:
+        """Something that the user should know now, and that the result does not record."""
+
+    def progress(self, done: float, total: float | None) -> None:
+        """How much of the work is done, in any unit."""
+
+
+class Workers:
+    """Runs independent tasks. This one runs them in the calling process."""
+
+    count = 1
+    #: The workers are on other machines.
+    remote = False
+
+    def map(
+        self, function: Callable[[Any, Item], Result], shared: Any, items: Iterable[Item], total: int | None
+    ) -> Iterator[Result]:
+        """`function(shared, item)` for each of `total` items, in order. `shared` travels once per worker."""
+        return (function(shared, item) for item in items)

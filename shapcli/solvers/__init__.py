@@ -1,0 +1,1 @@
+"""Solvers: each turns a game into attributions."""

@@ -1,0 +1,88 @@
+"""Designs: which coalitions of a component game to evaluate, and how to turn them into attributions."""
+
+from abc import ABC, abstractmethod
+from functools import cached_property, lru_cache
+from math import comb
+
+import numpy as np
+
+from shapcli.core.arrays import Bools, Floats, spans
+from shapcli.core.spectrum import memberships, shapley_values, walsh_hadamard
+
+
+class Design(ABC):
+    """Coalitions of `players` places, neither empty nor full.
+
+    When the players take their places at random, the attributions are unbiased.
+    """
+
+    players: int
+    size: int
+
+    @abstractmethod
+    def coalitions(self, part: slice) -> Bools:
+        """(players, coalitions)."""
+
+    @abstractmethod
+    def attribute(self, gains: Floats, total: Floats) -> Floats:
+        """(..., players) from v(S) - v(empty), (..., size), and v(everyone) - v(empty), (...)."""
+
+
+class Enumeration(Design):
+    """Every coalition, in bitmask order."""
+
+    def __init__(self, players: int) -> None:
+        self.players, self.size = players, max(0, (1 << players) - 2)
+
+    def coalitions(self, part: slice) -> Bools:
+        return self._all[:, part] if self.players <= 16 else self._make(part)
+
+    @cached_property
+    def _all(self) -> Bools:
+        return self._make(slice(0, self.size))
+
+    def _make(self, part: slice) -> Bools:
+        return memberships(np.arange(part.start + 1, part.stop + 1, dtype=np.int32), self.players)
+
+    def spectrum(self, gains: Floats, total: Floats) -> Floats:
+        table = np.zeros((1 << self.players, *total.shape))
+        table[1:-1], table[-1] = np.moveaxis(gains, -1, 0), total
+        return walsh_hadamard(table)
+
+    def attribute(self, gains: Floats, total: Floats) -> Floats:
+        return shapley_values(self.spectrum(gains, total))
+
+
+class FullRegression(Enumeration):
+    """Low-Order SHAP: KernelSHAP's constrained least squares over every coalition."""
+
+    def attribute(self, gains: Floats, total: Floats) -> Floats:
+        n = self.players
+        kernel = np.array([0.0] + [(n - 1) / (comb(n, s) * s * (n - s)) for s in range(1, n)])
+        moments = np.zeros((*total.shape, n))
+        for part in spans(self.size, 1 << 16):
+            members = self.coalitions(part)
+            sizes = members.sum(axis=0)
+            moments += gains[..., part] @ (kernel[sizes] * (members - sizes / n)).T
+        # On vectors that sum to 0, the normal matrix of all coalitions is (n - 1) / n times the identity.
+        return total[..., None] / max(n, 1) + moments * (n / max(n - 1, 1))
+
+
+class PairedOrder(Design):
+    """The prefixes of one order of the players, then those of its reverse."""
+
+    def __init__(self, players: int) -> None:
+        self.players, self.size = players, 2 * max(0, players - 1)
+
+    def coalitions(self, part: slice) -> Bools:
+        step, place = np.arange(part.start, part.stop), np.arange(self.players)[:, None]
+        return np.where(step < self.players - 1, place <= step, place >= self.size - step)
+
+    def attribute(self, gains: Floats, total: Floats) -> Floats:
+        ends = {"prepend": np.zeros((*total.shape, 1)), "append": total[..., None]}
+        forward, backward = (np.diff(half, **ends) for half in np.split(gains, 2, axis=-1))  # type: ignore[call-overload]
+        return ((forward + backward[..., ::-1]) / 2)[..., : self.players]
+
+
+enumeration = lru_cache(maxsize=32)(Enumeration)
+full_regression = lru_cache(maxsize=32)(FullRegression)

@@ -1,0 +1,101 @@
+"""Exact Shapley values by enumerating the players that are active in each component."""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from shapcli.core import spectrum
+from shapcli.core.arrays import Floats, Ints, spans
+from shapcli.core.attribution import Attribution, Residuals
+from shapcli.core.game import Game
+from shapcli.solvers.designs import Enumeration, enumeration
+from shapcli.solvers.play import Lineup, Outcome, places_in_order, play
+
+#: The most values held at once, in tables or spectra.
+TABLE_CELLS = 1 << 24
+#: Exact residuals need the whole spectrum of the mean game.
+MAX_SPECTRUM_PLAYERS = 22
+
+
+def active_counts(game: Game, row: int) -> Ints:
+    """(components,): how many players each component of this row has."""
+    active = game.active(row)
+    return np.full(game.n_components, game.n_players) if active is None else active.sum(axis=1)
+
+
+def enumeration_costs(counts: Ints) -> Floats:
+    return np.maximum(np.exp2(np.minimum(counts, 512)) - 2, 0)
+
+
+def exact_cost(game: Game, row: int) -> float:
+    """The evaluations that `solve_exact` spends on this row."""
+    return float(enumeration_costs(active_counts(game, row)).sum())
+
+
+def solve_exact(
+    game: Game,
+    residuals: bool = False,
+    design: Callable[[int], Enumeration] = enumeration,
+    rows: Ints | None = None,
+) -> Attribution:
+    """Residuals, if asked for, come from the same evaluations."""
+    rows = np.arange(game.n_rows) if rows is None else rows
+    n, k = game.n_players, game.n_outputs
+    residuals = residuals and n <= MAX_SPECTRUM_PLAYERS
+    per_row = k << n if residuals or game.shares_work else game.n_components * n
+    values = np.zeros((game.n_rows, k, n))
+    found: list[Residuals] = []
+    for part in spans(len(rows), TABLE_CELLS // per_row):
+        block = rows[part]
+        spectra = np.zeros((1 << n, len(block), k)) if residuals else None
+        for outcome in map(_summed, play(game, _lineups(game, block, design))):
+            lineup = outcome.lineup
+            estimates = lineup.by_player(lineup.design.attribute(outcome.gains, outcome.total))
+            np.add.at(values, np.broadcast_to(lineup.rows, estimates.shape[:2]), estimates)
+            if spectra is not None:
+                _add_spectra(spectra, np.searchsorted(block, lineup.rows), outcome)
+        if spectra is not None:
+            found.append(spectrum.residuals(spectra / game.n_components, rounding(game)[block]))
+    base = game.empty_values.mean(axis=0)
+    return Attribution(values[rows] / game.n_components, base, None, Residuals.join(found) if found else None)
+
+
+def rounding(game: Game) -> Floats:
+    """(rows, outputs): the size of the rounding errors in the game's values."""
+    return game.precision * np.maximum(np.abs(game.full_values), np.abs(game.empty_values).max(axis=0))
+
+
+def _lineups(game: Game, rows: Ints, design: Callable[[int], Enumeration]) -> Iterator[Lineup]:
+    n, components = game.n_players, np.arange(game.n_components)
+    if game.shares_work or game.active(int(rows[0])) is None:
+        yield Lineup(design(n), rows[:, None], components, np.arange(n)[None])
+        return
+    active = np.concatenate([game.active(int(row)) for row in rows])
+    counts = active.sum(axis=1)
+    for count in map(int, np.unique(counts[counts > 0])):
+        pairs = np.flatnonzero(counts == count)
+        row, component = np.divmod(pairs, game.n_components)
+        places = np.arange(n)[None] if count == n else places_in_order(active[pairs], count)
+        yield Lineup(design(count), rows[row][None], component, places)
+
+
+def _summed(outcome: Outcome) -> Outcome:
+    """Components with the same players add up to one game, which is solved once."""
+    lineup = outcome.lineup
+    if len(lineup.places) > 1:
+        return outcome
+    starts = np.unique(lineup.rows[0], return_index=True)[1]
+    merged = Lineup(lineup.design, lineup.rows[:, starts], lineup.components[starts], lineup.places)
+    return Outcome(merged, *(np.add.reduceat(part, starts, axis=1) for part in (outcome.gains, outcome.total)))
+
+
+def _add_spectra(spectra: Floats, rows: Ints, outcome: Outcome) -> None:
+    """Add each component's spectrum, which covers its active players only, to that of its row."""
+    places, size = outcome.lineup.places, outcome.lineup.design.players
+    coefficients = enumeration(size).spectrum(outcome.gains, outcome.total)  # (2^size, r, c, outputs)
+    masks = np.zeros((1, len(places)), int)
+    for player in np.argsort(places, axis=1, kind="stable")[:, :size].T:
+        masks = np.concatenate([masks, masks | 1 << player])
+    _, n_rows, k = spectra.shape
+    cells = ((masks[:, None] * n_rows + rows) * k)[..., None] + np.arange(k)
+    np.add.at(spectra.reshape(-1), np.broadcast_to(cells, coefficients.shape).ravel(), coefficients.ravel())

@@ -1,0 +1,72 @@
+"""Plays designs on component games, in batches of bounded size."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import tee
+
+import numpy as np
+
+from shapcli.core.arrays import Bools, Floats, Ints, spans
+from shapcli.core.game import Batch, Game
+from shapcli.solvers.designs import Design
+
+
+@dataclass(frozen=True)
+class Lineup:
+    """One design, played in c slots."""
+
+    design: Design
+    rows: Ints  # (r, c) or (r, 1)
+    components: Ints  # (c,)
+    #: (c or 1, players): each player's place in the design. Null players get `design.players`.
+    places: Ints
+
+    def __getitem__(self, slots: slice) -> "Lineup":
+        rows = self.rows if self.rows.shape[1] == 1 else self.rows[:, slots]
+        places = self.places if len(self.places) == 1 else self.places[slots]
+        return Lineup(self.design, rows, self.components[slots], places)
+
+    def batch(self, part: slice) -> Batch:
+        members = self.design.coalitions(part)
+        padded = np.concatenate([members, np.zeros((1, members.shape[1]), bool)])
+        # Players are the slowest axis in memory, which is the layout that columns are mixed in.
+        return Batch(self.rows, self.components, padded[self.places.T].transpose(1, 2, 0))
+
+    def by_player(self, by_place: Floats) -> Floats:
+        """(r, c, outputs, places) to (r, c, outputs, players), with 0 for null players."""
+        padded = np.concatenate([by_place, np.zeros((*by_place.shape[:-1], 1))], axis=-1)
+        return np.take_along_axis(padded, self.places[None, :, None], axis=-1)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    lineup: Lineup
+    gains: Floats  # (r, c, outputs, coalitions): v(S) - v(empty)
+    total: Floats  # (r, c, outputs): v(everyone) - v(empty)
+
+
+def places_in_order(active: Bools, size: int) -> Ints:
+    """Places for (slots, players) active players, first come first served."""
+    return np.where(active, np.cumsum(active, axis=1) - 1, size)
+
+
+def play(game: Game, lineups: Iterable[Lineup]) -> Iterator[Outcome]:
+    """The outcomes of the lineups, each cut into as many pieces as the game's batch size asks for."""
+    to_ask, to_collect = tee(piece for lineup in lineups for piece in _pieces(game, lineup))
+    answers = game.values(piece.batch(part) for piece in to_ask for part in _parts(game, piece))
+    for piece in to_collect:
+        empty = game.empty_values[piece.components]
+        shape = (len(piece.rows), len(piece.components), game.n_outputs)
+        gains = np.empty((*shape, piece.design.size))
+        for part in _parts(game, piece):
+            np.subtract(next(answers).transpose(0, 1, 3, 2), empty[..., None], out=gains[..., part])
+        yield Outcome(piece, gains, np.broadcast_to(game.full_values[piece.rows] - empty, shape))
+
+
+def _pieces(game: Game, lineup: Lineup) -> Iterator[Lineup]:
+    slots = game.batch_size // (len(lineup.rows) * max(lineup.design.size, 1))
+    return (lineup[part] for part in spans(len(lineup.components), slots))
+
+
+def _parts(game: Game, piece: Lineup) -> Iterator[slice]:
+    return spans(piece.design.size, game.batch_size // len(piece.rows))

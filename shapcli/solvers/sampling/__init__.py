@@ -1,0 +1,1 @@
+"""Sampled Shapley values with standard errors."""
