@@ -1,0 +1,102 @@
+"""Finds the preprocessing steps that work column by column, and where each output column comes from."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from shapcli.core.arrays import Ints
+from shapcli.models.model import flatten, sklearn_class
+
+ONE_TO_ONE = {
+    "StandardScaler",
+    "MinMaxScaler",
+    "MaxAbsScaler",
+    "RobustScaler",
+    "PowerTransformer",
+    "QuantileTransformer",
+    "Binarizer",
+    "OrdinalEncoder",
+}
+
+
+def columnwise_prefix(steps: list[Any], width: int) -> list[Ints]:
+    """For each leading column-wise step: the original column behind each of its output columns."""
+    found: list[Ints] = []
+    origin = np.arange(width)
+    for step in steps:
+        if (sources := step_sources(step, len(origin))) is None:
+            break
+        origin = origin[sources]
+        found.append(origin)
+    return found
+
+
+def step_sources(step: Any, width: int) -> Ints | None:
+    """The input column behind each output column, or None if the step may combine columns."""
+    name, columns = sklearn_class(step), np.arange(width)
+    if name in ONE_TO_ONE or is_identity(step):
+        return columns
+    if name == "FunctionTransformer":
+        return columns if isinstance(step.func, np.ufunc) else None
+    if name == "SimpleImputer":
+        kept = columns if step.keep_empty_features else columns[~pd.isna(step.statistics_)]
+        return np.r_[kept, step.indicator_.features_] if step.add_indicator else kept
+    if name == "MissingIndicator":
+        return step.features_
+    if name == "OneHotEncoder":
+        return np.repeat(columns, _one_hot_widths(step))
+    if name == "KBinsDiscretizer":
+        return columns if step.encode == "ordinal" else np.repeat(columns, step.n_bins_)
+    if name in ("SplineTransformer", "TargetEncoder"):
+        return np.repeat(columns, len(step.get_feature_names_out()) // width)
+    if name == "ColumnTransformer":
+        return _branch_sources(step)
+    if name and hasattr(step, "get_support"):
+        return columns[step.get_support()]
+    return None
+
+
+def is_identity(step: Any) -> bool:
+    return sklearn_class(step) == "FunctionTransformer" and step.func is None
+
+
+def branches(transformer: Any) -> Iterator[tuple[str, Any, Ints]]:
+    """The name, fitted transformer and input positions of each live branch of a ColumnTransformer."""
+    for name, branch, selection in transformer.transformers_:
+        positions = selected_positions(transformer, selection)
+        if len(positions) and not (isinstance(branch, str) and branch == "drop"):
+            yield name, branch, positions
+
+
+def selected_positions(transformer: Any, selection: Any) -> Ints:
+    positions = pd.Series(range(transformer.n_features_in_), getattr(transformer, "feature_names_in_", None))
+    if not isinstance(selection, slice):
+        selection = [selection] if np.isscalar(selection) else list(selection)
+    keys = [selection.start, selection.stop] if isinstance(selection, slice) else selection
+    by_name = any(isinstance(key, str) for key in keys)
+    return (positions.loc if by_name else positions.iloc)[selection].to_numpy()
+
+
+def _branch_sources(transformer: Any) -> Ints | None:
+    sources = []
+    for name, branch, positions in branches(transformer):
+        steps, outputs = flatten(branch), transformer.output_indices_[name]
+        if len(positions) == 1:  # whatever it does, such as vectorising text, it does to one column
+            sources.append(np.repeat(positions, outputs.stop - outputs.start))
+        elif len(prefix := columnwise_prefix(steps, len(positions))) == len(steps):
+            sources.append(positions[prefix[-1]] if steps else positions)
+        else:
+            return None
+    return np.concatenate(sources) if sources else None
+
+
+def _one_hot_widths(encoder: Any) -> list[int]:
+    count = len(encoder.categories_)
+    rare = getattr(encoder, "infrequent_categories_", [None] * count)
+    dropped = [None] * count if encoder.drop_idx_ is None else encoder.drop_idx_
+    return [
+        len(levels) - (0 if merged is None else len(merged) - 1) - (drop is not None)
+        for levels, merged, drop in zip(encoder.categories_, rare, dropped, strict=True)
+    ]

@@ -1,0 +1,159 @@
+"""Rows as float matrices whose columns can be mixed freely and then given to the model."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from shapcli.core.arrays import Floats, Ints
+from shapcli.core.errors import InputError
+from shapcli.models.columnwise import columnwise_prefix
+from shapcli.models.model import calling_model, sklearn_class, transform
+from shapcli.models.predictor import Predictor
+
+#: Past these sizes a dense encoding costs more than transforming each batch anew.
+MAX_ENCODED_WIDTH = 2000
+MAX_ENCODED_CELLS = 1 << 26
+CHECK_ROWS = 96
+
+
+@dataclass(frozen=True)
+class Encoded:
+    matrix: Floats  # (rows, encoded columns)
+    predict: Callable[[Floats], Floats]
+
+
+class Encoder(ABC):
+    #: (encoded columns,): the original column behind each.
+    origin: Ints
+    reference: Encoded
+
+    @abstractmethod
+    def encode(self, frame: pd.DataFrame) -> Encoded:
+        """Its `predict` takes any column-by-column mix of these rows and the reference."""
+
+
+class Codes(Encoder):
+    """For any model: floats stand for themselves, and other values by a code that is turned back."""
+
+    def __init__(self, predictor: Predictor, reference: pd.DataFrame) -> None:
+        self.predictor, self.origin = predictor, np.arange(reference.shape[1])
+        self.levels = {name: column.iloc[:0] for name, column in reference.items()}
+        matrix, self.levels = self._factorize(reference)
+        self.reference = Encoded(matrix, _Decoder(predictor, self.levels))
+
+    def encode(self, frame: pd.DataFrame) -> Encoded:
+        matrix, levels = self._factorize(frame)
+        return Encoded(matrix, _Decoder(self.predictor, levels))
+
+    def _factorize(self, frame: pd.DataFrame) -> tuple[Floats, dict[Any, pd.Series]]:
+        matrix, levels = np.empty(frame.shape), dict(self.levels)
+        for at, (name, known) in enumerate(self.levels.items()):
+            if known.dtype == np.float64:
+                matrix[:, at] = frame[name].to_numpy(float, na_value=np.nan)
+                continue
+            # Concatenation finds a type that holds both sides, so an integer reference truncates nothing.
+            both = pd.concat([known, frame[name]] if len(known) else [frame[name]], ignore_index=True)
+            codes = pd.factorize(both, use_na_sentinel=False)[0]
+            matrix[:, at], levels[name] = (
+                codes[len(known) :],
+                both.iloc[np.unique(codes, return_index=True)[1]],
+            )
+        return matrix, levels
+
+
+@dataclass(frozen=True)
+class _Decoder:
+    predictor: Predictor
+    levels: dict[Any, pd.Series]
+
+    def __call__(self, matrix: Floats) -> Floats:
+        if not any(map(len, self.levels.values())):
+            frame = pd.DataFrame(matrix, columns=list(self.levels), copy=False)
+        else:
+            columns = {
+                name: pd.Series(known.array.take(codes.astype(int)), dtype=known.dtype, copy=False)
+                if len(known)
+                else codes
+                for (name, known), codes in zip(self.levels.items(), matrix.T, strict=True)
+            }
+            frame = pd.DataFrame(columns, copy=False)
+        return self.predictor.after(0, self.predictor.model.prepare(frame))
+
+
+class Transformed(Encoder):
+    """Rows after the pipeline's leading column-wise steps, which then run once instead of per coalition."""
+
+    def __init__(self, predictor: Predictor, reference: pd.DataFrame, done: int, origin: Ints) -> None:
+        self.predictor, self.done, self.origin = predictor, done, origin
+        output = self._transform(reference)
+        model = predictor.model
+        following = [*model.steps[done:], model.final][0]
+        self.names = list(output.columns) if done and isinstance(output, pd.DataFrame) else None
+        # To XGBoost and others, an absent entry is missing rather than 0.
+        self.sparse = hasattr(output, "toarray") and (sklearn_class(following) is None or done < len(model.steps))
+        self.dtype = np.float32 if getattr(output, "dtype", None) == np.float32 else np.float64
+        self.reference = Encoded(dense(output), self._predict)
+
+    def encode(self, frame: pd.DataFrame) -> Encoded:
+        return Encoded(dense(self._transform(frame)), self._predict)
+
+    def _transform(self, frame: pd.DataFrame) -> Any:
+        with calling_model():
+            return transform(self.predictor.model.steps[: self.done], self.predictor.model.prepare(frame))
+
+    def _predict(self, matrix: Floats) -> Floats:
+        inputs: Any = matrix.astype(self.dtype, copy=False)
+        if self.sparse:
+            from scipy.sparse import csr_matrix
+
+            inputs = csr_matrix(inputs)
+        elif self.names:
+            inputs = pd.DataFrame(inputs, columns=self.names, copy=False)
+        return self.predictor.after(self.done, inputs)
+
+
+def dense(output: Any) -> Floats:
+    """A step's output as a float matrix; a TypeError if it holds anything but numbers."""
+    if isinstance(output, pd.DataFrame):
+        if not all(map(pd.api.types.is_numeric_dtype, output.dtypes)):
+            raise TypeError("not every column is numeric")
+        return output.to_numpy(float, na_value=np.nan)
+    return np.asarray(output.toarray() if hasattr(output, "toarray") else output, float)
+
+
+def choose_encoder(predictor: Predictor, reference: pd.DataFrame, sample: pd.DataFrame) -> Encoder:
+    """The encoding that leaves the model least to do, provided that it changes no prediction."""
+    model = predictor.model
+    origins = columnwise_prefix(model.steps, reference.shape[1])
+    candidates = list(enumerate(origins, 1))[::-1]
+    if not model.steps and model.family.reads_numbers(model.final):
+        candidates.append((0, np.arange(reference.shape[1])))
+    pool = pd.concat([sample.iloc[:CHECK_ROWS], spread_sample(reference, CHECK_ROWS)], ignore_index=True)
+    for done, origin in candidates:
+        if done and (len(origin) > MAX_ENCODED_WIDTH or len(origin) * len(reference) > MAX_ENCODED_CELLS):
+            continue
+        try:
+            encoder = Transformed(predictor, reference, done, origin)
+            if _mixes_faithfully(encoder, predictor, pool):
+                return encoder
+        except (InputError, TypeError, ValueError):
+            continue  # the plain encoding reports whatever is really wrong
+    return Codes(predictor, reference)
+
+
+def spread_sample(frame: pd.DataFrame, size: int) -> pd.DataFrame:
+    return frame.iloc[:: max(1, len(frame) // size)].iloc[:size]
+
+
+def _mixes_faithfully(encoder: Encoder, predictor: Predictor, pool: pd.DataFrame) -> bool:
+    picks = np.random.default_rng(0).integers(len(pool), size=(CHECK_ROWS, pool.shape[1]))
+    mixed = {name: column.iloc[picks[:, at]].reset_index(drop=True) for at, (name, column) in enumerate(pool.items())}
+    encoded = encoder.encode(pool)
+    if encoded.matrix.shape[1] != len(encoder.origin):
+        return False
+    points = np.take_along_axis(encoded.matrix, picks[:, encoder.origin], axis=0)
+    return predictor.agree(predictor(pd.DataFrame(mixed)), encoded.predict(points))

@@ -1,0 +1,74 @@
+"""scikit-learn's estimators."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from shapcli.core.arrays import Floats
+from shapcli.core.schema import Schema
+from shapcli.models.family import Family, Raw, call_decision_function, call_predict, log_of_predict
+
+LINEAR_ELSEWHERE = {"LinearSVC", "LinearSVR", "LinearDiscriminantAnalysis", "PLSRegression"}
+BOOSTED = {"GradientBoostingClassifier", "HistGradientBoostingClassifier"}
+#: Attributes of the estimators that hand their input to others, which may want a frame.
+WRAPPED = ("estimator", "estimators", "regressor", "steps")
+
+
+class ScikitLearn(Family):
+    def raw(self, estimator: Any) -> Raw | None:
+        if _has_log_link(estimator):
+            return Raw(log_of_predict)
+        if not hasattr(estimator, "decision_function"):
+            return None
+        if getattr(estimator, "decision_function_shape", None) == "ovo" and len(estimator.classes_) > 2:
+            return None
+        if type(estimator).__name__ == "IsolationForest":
+            return Raw(call_decision_function)
+        calibrated = _is_linear_svm(estimator) and hasattr(estimator, "predict_proba")
+        additive = type(estimator).__name__ in BOOSTED or (_is_linear(estimator) and not calibrated)
+        return Raw(call_decision_function, additive)
+
+    def predictions(self, estimator: Any) -> Any:
+        # An outlier detector's predict is only the sign of its score.
+        is_detector = hasattr(estimator, "score_samples") and hasattr(estimator, "decision_function")
+        return call_decision_function if is_detector else call_predict
+
+    def coefficients(self, estimator: Any) -> Floats | None:
+        if not _is_linear(estimator) or not hasattr(estimator, "coef_"):
+            return None
+        weights = estimator.coef_
+        return np.atleast_2d(weights.toarray() if hasattr(weights, "toarray") else weights).astype(float)
+
+    def schema(self, estimator: Any) -> Schema:
+        schema = super().schema(estimator)
+        if not self.reads_numbers(estimator) or schema.width is None:
+            return schema
+        return replace(schema, numeric=frozenset(range(schema.width)))
+
+    def reads_numbers(self, estimator: Any) -> bool:
+        module = type(estimator).__module__
+        has_categories = np.any(getattr(estimator, "is_categorical_", None))
+        own_parts = module.startswith("sklearn.ensemble._") and module.endswith(("_forest", "_iforest"))
+        wraps = any(hasattr(estimator, name) for name in WRAPPED) and not own_parts
+        return module.startswith("sklearn.") and "dummy" not in module and not (has_categories or wraps)
+
+
+def _is_linear_svm(estimator: Any) -> bool:
+    is_svm = type(estimator).__module__.startswith("sklearn.svm")
+    return is_svm and getattr(estimator, "kernel", None) == "linear" and len(getattr(estimator, "classes_", ())) < 3
+
+
+def _is_linear(estimator: Any) -> bool:
+    kind = type(estimator)
+    listed = kind.__module__.startswith("sklearn.linear_model") or kind.__name__ in LINEAR_ELSEWHERE
+    return listed or _is_linear_svm(estimator)
+
+
+def _has_log_link(estimator: Any) -> bool:
+    name = type(estimator).__name__
+    if name == "TweedieRegressor":
+        return estimator.link == "log" or (estimator.link == "auto" and estimator.power > 0)
+    if name == "HistGradientBoostingRegressor":
+        return estimator.loss in ("poisson", "gamma")
+    return name in ("PoissonRegressor", "GammaRegressor")

@@ -1,0 +1,1 @@
+"""Value functions: each turns a model and data into a game."""

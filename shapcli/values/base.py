@@ -1,0 +1,86 @@
+"""What every value function takes and offers."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pkgutil import resolve_name
+from typing import Any, ClassVar
+
+import pandas as pd
+
+from shapcli.core.arrays import Ints
+from shapcli.core.attribution import Attribution
+from shapcli.core.errors import Unsuitable
+from shapcli.core.game import DEFAULT_BUDGET, Game
+from shapcli.core.players import Players
+from shapcli.core.runtime import Reporter, Workers
+from shapcli.models.predictor import Predictions, Predictor
+
+
+@dataclass(frozen=True)
+class Setting:
+    """The model and data that a value function is built on."""
+
+    predictor: Predictor
+    players: Players
+    #: The model's columns, in its order. It has no rows under `tree-path`.
+    reference: pd.DataFrame
+    target: pd.Series | pd.DataFrame | None
+    #: The first few rows to be explained, for trying a model or a shortcut on.
+    sample: pd.DataFrame
+    seed: int = 0
+    #: The most evaluations that a row may take, which tells how many draws are worth making.
+    budget: int = DEFAULT_BUDGET
+
+
+@dataclass(frozen=True)
+class Rows:
+    """A block of rows to explain."""
+
+    frame: pd.DataFrame
+    numbers: Ints  # positions in the user's table
+    predictions: Predictions
+
+
+class Shortcut(ABC):
+    """A way to the attributions that uses the model's structure instead of evaluating coalitions."""
+
+    accuracy = "exact"
+    #: How many rows make a task.
+    block_rows = 1 << 16
+    #: It uses several cores by itself, so worker processes would only compete with it.
+    threaded = False
+
+    @abstractmethod
+    def solve(self, rows: Rows, residuals: bool, threads: int) -> Attribution:
+        """Outputs that are not wanted may be left at 0. Residuals that it leaves out are found from the game."""
+
+
+class ValueFunction(ABC):
+    """Built once per run, then asked for the game of each block of rows."""
+
+    #: Method name -> "module:callable" that takes (value function, reporter) and returns a Shortcut or
+    #: raises Unsuitable. `auto` tries them in this order.
+    shortcuts: ClassVar[Mapping[str, str]] = {}
+    #: It stands in for the game that it names, so even enumeration is only approximate.
+    approximate = False
+    #: Its evaluations are refits, which it spreads over the workers itself.
+    refits = False
+    #: The grand coalition's value is a refit, which may differ from the user's model.
+    ends_at_refit = False
+    #: Relative rounding error that it adds to the model's own.
+    precision = 0.0
+
+    def __init__(self, setting: Setting) -> None:
+        self.setting = setting
+        self.warnings: list[str] = []
+        self.diagnostics: dict[str, Any] = {}
+        self.workers = Workers()
+
+    @abstractmethod
+    def game(self, frame: pd.DataFrame) -> Game: ...
+
+    def shortcut(self, method: str, reporter: Reporter) -> Shortcut:
+        if method not in self.shortcuts:
+            raise Unsuitable("it does not compute this value function's game")
+        return resolve_name(self.shortcuts[method])(self, reporter)

@@ -1,0 +1,139 @@
+"""v(S) = E[f(X) | X_S = x_S], for X multivariate normal."""
+
+from collections.abc import Mapping
+from functools import cached_property
+from typing import ClassVar
+
+import numpy as np
+import pandas as pd
+
+from shapcli.core.arrays import Floats, equal_rows
+from shapcli.core.conditioning import project
+from shapcli.core.errors import InputError, Unsuitable, counted, listing
+from shapcli.core.game import Batch
+from shapcli.models.linear import LinearModel
+from shapcli.values.base import Setting, ValueFunction
+from shapcli.values.model_game import ModelGame, predict_in_calls
+from shapcli.values.normal_fit import Normal
+
+MIN_DRAWS = 1 << 13
+MAX_DRAW_CELLS = 1 << 22
+
+
+class Gaussian(ValueFunction):
+    name = "gaussian"
+    shortcuts: ClassVar[Mapping[str, str]] = {"linear": "shapcli.values.shortcuts.affine:AffineShortcut"}
+
+    def __init__(self, setting: Setting) -> None:
+        super().__init__(setting)
+        data = self.numbers(setting.reference)
+        if len(data) < 2:
+            raise InputError(f"--value {self.name} cannot be fitted to one reference row.", "Give more rows in --data.")
+        if empty := list(setting.reference.columns[np.isnan(data).all(axis=0)]):
+            cause = f"--value {self.name} cannot be fitted: {listing(empty)} has no values in the reference."
+            raise InputError(cause, "Give reference rows in which it is filled, or use --value interventional.")
+        self.normal = Normal.fit(self.to_normal(data))
+        if len(data) <= data.shape[1]:
+            self.warnings.append(
+                f"The reference has {counted(len(data), 'row')} for {data.shape[1]} columns, "
+                "so its correlations are unreliable."
+            )
+
+    def to_normal(self, data: Floats) -> Floats:
+        """The data on the scale on which it is taken to be normal."""
+        return data
+
+    def from_scores(self, scores: Floats) -> Floats:
+        """Standardised draws, (..., columns), in the data's own units."""
+        return self.normal.mean + scores * self.normal.deviations
+
+    def numbers(self, frame: pd.DataFrame) -> Floats:
+        levels = self.setting.predictor.model.schema.levels
+        kinds = enumerate(frame.dtypes.items())
+        if others := [name for at, (name, dtype) in kinds if dtype.kind not in "iuf" or at in levels]:
+            raise InputError(
+                f"--value {self.name} needs numeric columns, and these are text or categories: {listing(others)}.",
+                "Use --value generative, which handles them, or --value interventional.",
+            )
+        data = frame.to_numpy(float, na_value=np.nan)
+        if endless := list(frame.columns[np.isinf(data).any(axis=0)]):
+            raise InputError(
+                f"--value {self.name} cannot take the infinite values in {listing(endless)}.", "Blank them."
+            )
+        return data
+
+    def predict(self, points: Floats) -> Floats:
+        predictor, model = self.setting.predictor, self.setting.predictor.model
+        if not model.steps and model.family.reads_numbers(model.final):
+            return predictor.after(0, points)
+        return predictor.after(0, model.prepare(pd.DataFrame(points, columns=self.setting.reference.columns)))
+
+    @cached_property
+    def nonlinearity(self) -> str | None:
+        """Why the expected prediction is not simply the prediction at the expected point, if it is not."""
+        setting, width = self.setting, len(self.normal.mean)
+        try:
+            LinearModel.of(setting.predictor, setting.sample)
+        except Unsuitable as reason:
+            return str(reason)
+        # The model is a sum of one term per column. Each term must be a straight line, far into the tails.
+        ends = np.random.default_rng(0).normal(size=(2, 64, width)) * np.geomspace(0.1, 8, 64)[:, None]
+        try:
+            one, other, between = (self.predict(self.from_scores(s)) for s in (*ends, 0.3 * ends[0] + 0.7 * ends[1]))
+        except InputError:
+            return "the model cannot take every number"
+        return None if setting.predictor.agree(0.3 * one + 0.7 * other, between) else "its preprocessing is not linear"
+
+    @cached_property
+    def draws(self) -> Floats:
+        """(components, columns), standardised. A linear model needs only the mean."""
+        width = len(self.normal.mean)
+        if self.nonlinearity is None:
+            return np.zeros((1, width))
+        return self.normal.draw(draw_count(self.setting), self.setting.seed)
+
+    @cached_property
+    def draw_values(self) -> Floats:
+        return predict_in_calls(self.predict, self.from_scores(self.draws))
+
+    def game(self, frame: pd.DataFrame) -> "GaussianGame":
+        return GaussianGame(self, self.numbers(frame))
+
+
+def draw_count(setting: Setting) -> int:
+    """A power of two: several times the draws that one row's budget can visit."""
+    wanted = min(2 * setting.budget // len(setting.players), MAX_DRAW_CELLS // setting.reference.shape[1])
+    return max(MIN_DRAWS, 1 << max(wanted, 1).bit_length() - 1)
+
+
+class GaussianGame(ModelGame):
+    """One component per joint draw Z, which serves every coalition: X = Z + Sigma[:,S] Sigma[S,S]^+ (x - Z)_S."""
+
+    shares_work = True
+    prefers_orders = True
+
+    def __init__(self, value: Gaussian, data: Floats) -> None:
+        super().__init__(value.setting, len(data), data.shape[1], value.predict)
+        self.value, self.x, self.scores = value, data, value.normal.standardize(value.to_normal(data))
+        self.n_components = len(value.draws)
+        self.drawn = self.n_components > 1
+
+    @cached_property
+    def empty_values(self) -> Floats:
+        return self.value.draw_values
+
+    def points(self, batch: Batch) -> Floats:
+        value, gram = self.value, self.value.normal.correlation
+        members = batch.coalitions[..., value.setting.players.of_column]
+        if members.all():
+            return np.broadcast_to(self.x[batch.rows, None], (*batch.shape, len(gram))).reshape(batch.size, -1)
+        draws, rows = value.draws[batch.components], batch.rows
+        moved = np.empty((*batch.shape, len(gram)))
+        # A missing value tells nothing about the other columns, and reaches the model as missing.
+        for missing, which in equal_rows(np.isnan(self.scores[rows[:, 0]])):
+            distance = np.nan_to_num(self.scores[rows[which]]) - draws
+            moved[which] = project(gram, gram, distance, members & ~missing)
+        moved += draws[:, None]
+        points = value.from_scores(moved)
+        np.copyto(points, self.x[rows, None], where=members)
+        return points.reshape(batch.size, -1)

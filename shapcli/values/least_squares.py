@@ -1,0 +1,61 @@
+"""What least squares or ridge would predict from each subset of the columns, without refitting."""
+
+from typing import Any
+
+import numpy as np
+
+from shapcli.core.arrays import Floats, Ints, ratio
+from shapcli.core.conditioning import correlation, project
+from shapcli.core.game import Batch, Game
+from shapcli.models.encoding import dense
+from shapcli.models.model import sklearn_class
+from shapcli.models.refit import Refitter
+
+MAX_WIDTH = 400
+
+
+def ridge_penalty(refitter: Refitter) -> float | None:
+    """The penalty, 0 for least squares, if the refits can be had from the Gram matrix."""
+    (final, *others), (rows, width) = refitter.rest, refitter.encoded.shape
+    name = sklearn_class(final)
+    if others or name not in ("LinearRegression", "Ridge") or final.positive or width > MAX_WIDTH:
+        return None
+    if name == "Ridge":
+        return float(final.alpha) if np.ndim(final.alpha) == 0 else None
+    # Without enough rows the fit is not unique, and scikit-learn's choice depends on the units.
+    return 0.0 if rows > width else None
+
+
+class NormalEquations:
+    """Scaled to a unit diagonal, so that units cannot matter."""
+
+    def __init__(self, encoded: Any, target: Floats, penalty: float = 0.0, intercept: bool = True) -> None:
+        data = dense(encoded)
+        constant = (data == data[0]).all(axis=0)
+        self.centre = np.where(constant, data[0], data.mean(axis=0)) * intercept
+        self.level = target.mean(axis=0) * intercept
+        self.mean_target = target.mean(axis=0)
+        centred = data - self.centre
+        self.scale, self.gram = correlation(centred.T @ centred + penalty * np.eye(data.shape[1]))
+        self.cross = ratio(centred.T @ (target - self.level), self.scale[:, None])  # (columns, outputs)
+
+    def standardize(self, encoded: Any) -> Floats:
+        return ratio(dense(encoded) - self.centre, self.scale)
+
+
+class LeastSquaresGame(Game):
+    shares_work = True
+    prefers_orders = True
+    default_budget = 1 << 16
+    precision = 1e-12
+
+    def __init__(self, equations: NormalEquations, encoded: Any, player: Ints, n_players: int) -> None:
+        self.equations, self.points, self.player = equations, equations.standardize(encoded), player
+        self.n_rows, self.n_players, self.n_outputs = len(self.points), n_players, equations.cross.shape[1]
+        self.batch_size = 1 << 20
+
+    def evaluate(self, batch: Batch) -> Floats:
+        equations, members = self.equations, batch.coalitions[..., self.player]
+        fitted = equations.level + project(equations.gram, equations.cross, self.points[batch.rows], members)
+        values = np.where(members.any(axis=2, keepdims=True), fitted, equations.mean_target)
+        return np.broadcast_to(values, (*batch.shape, self.n_outputs))

@@ -1,0 +1,58 @@
+"""Games whose values are the model's predictions at made-up points."""
+
+from abc import abstractmethod
+from collections.abc import Callable, Iterable, Iterator
+
+import numpy as np
+
+from shapcli.core.arrays import Floats, spans
+from shapcli.core.game import Batch, Game
+from shapcli.models.predictor import rows_per_call
+from shapcli.values.base import Setting
+
+
+class ModelGame(Game):
+    """Calls the model on bounded numbers of points: large batches are split and small ones merged."""
+
+    def __init__(self, setting: Setting, n_rows: int, width: int, predict: Callable[[Floats], Floats]) -> None:
+        self.n_rows, self.n_players = n_rows, len(setting.players)
+        self.n_outputs, self.precision = len(setting.predictor.columns), setting.predictor.precision
+        self.predict, self.call_size = predict, rows_per_call(width)
+        self.batch_size = 8 * self.call_size
+
+    @abstractmethod
+    def points(self, batch: Batch) -> Floats:
+        """(r * c * m, width): what `predict` is given, in the batch's order."""
+
+    def evaluate(self, batch: Batch) -> Floats:
+        r, c, m = batch.shape
+        values = np.empty((r, c, m, self.n_outputs))
+        for rows in spans(r, self.call_size):
+            n_rows = rows.stop - rows.start
+            for slots in spans(c, self.call_size // (n_rows * m)):
+                for steps in spans(m, self.call_size // n_rows):
+                    part = batch.part(rows, slots, steps)
+                    values[rows, slots, steps] = self.predict(self.points(part)).reshape(*part.shape, -1)
+        return values
+
+    def evaluate_each(self, batches: Iterable[Batch]) -> Iterator[Floats]:
+        waiting: list[Batch] = []
+        size = 0
+        for batch in batches:
+            if waiting and size + batch.size > self.call_size:
+                yield from self._evaluate_together(waiting)
+                waiting, size = [], 0
+            waiting.append(batch)
+            size += batch.size
+        yield from self._evaluate_together(waiting)
+
+    def _evaluate_together(self, batches: list[Batch]) -> Iterable[Floats]:
+        if len(batches) < 2:
+            return map(self.evaluate, batches)
+        values = self.predict(np.concatenate([self.points(batch).T for batch in batches], axis=1).T)
+        parts = np.split(values, np.cumsum([batch.size for batch in batches])[:-1])
+        return (part.reshape(*batch.shape, -1) for part, batch in zip(parts, batches, strict=True))
+
+
+def predict_in_calls(predict: Callable[[Floats], Floats], matrix: Floats) -> Floats:
+    return np.concatenate([predict(matrix[part]) for part in spans(len(matrix), rows_per_call(matrix.shape[1]))])

@@ -1,0 +1,133 @@
+"""v(S) = the prediction at x of the model refitted on the columns S."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from shapcli.core.arrays import Bools, Floats
+from shapcli.core.errors import InputError, counted, listing
+from shapcli.core.game import Game
+from shapcli.models.model import calling_model
+from shapcli.models.predictor import Predictor
+from shapcli.models.refit import Refit, Refitter
+from shapcli.values.base import Setting, ValueFunction
+from shapcli.values.least_squares import LeastSquaresGame, NormalEquations, ridge_penalty
+from shapcli.values.refit_game import RefitGame
+
+
+class Retrain(ValueFunction):
+    ends_at_refit = True
+
+    def __init__(self, setting: Setting) -> None:
+        super().__init__(setting)
+        if setting.target is None:
+            raise InputError(
+                "--value retrain refits the model, so it needs the training target.",
+                "Give the training data as --data FILE and name its target column with --target COL.",
+            )
+        known = np.asarray(pd.DataFrame(setting.target).notna().all(axis=1))
+        if not known.any():
+            raise InputError("The target column is empty.", "Check --target.")
+        if not known.all():
+            self.warnings.append(f"The refits leave out {counted(int((~known).sum()), 'row')} with no target.")
+        model, self.target = setting.predictor.model, _as_trained(setting.target[known], setting.predictor)
+        self.refitter = Refitter.of(model, setting.reference[known], self.target, setting.seed)
+        self.player = setting.players.of_column[self.refitter.origin]
+        self.equations = self._normal_equations()
+        self.refits = self.equations is None
+
+    def game(self, frame: pd.DataFrame) -> Game:
+        encoded, n = self.refitter.encode(frame), len(self.setting.players)
+        if self.equations is not None:
+            return LeastSquaresGame(self.equations, encoded, self.player, n)
+        predict = _Predict(self.setting.predictor, self.refitter, encoded)
+        game = RefitGame(predict, self.player, n, self.prior, len(frame), self.workers)
+        game.precision = self.setting.predictor.precision
+        game.remember(np.ones(len(self.player), bool), lambda: predict.read(self.full_refit))
+        return game
+
+    @cached_property
+    def full_refit(self) -> Refit:
+        return self.refitter.fit(np.ones(len(self.player), bool))
+
+    @cached_property
+    def prior(self) -> Floats:
+        """v(empty): the mean target, or the class frequencies, on the scale being explained."""
+        predictor, readout = self.setting.predictor, self.setting.predictor.readout
+        if readout.unit == "score":  # no formula gives it, so ask a model that has seen nothing
+            nothing = self.refitter.fit(np.zeros(len(self.player), bool))
+            return _Predict(predictor, self.refitter, self.refitter.encoded[:1]).read(nothing)[0]
+        target = self.target.reshape(len(self.target), -1)
+        if predictor.outputs.targets:
+            classes = predictor.model.final.classes_
+            per_target = classes if isinstance(classes, list) else [classes]
+            target = np.hstack([target[:, [at]] == each for at, each in enumerate(per_target)])
+        mean = target.astype(float).mean(axis=0)
+        if readout.unit == "log" or readout.softmax:
+            mean = np.log(mean) - (np.log(mean).mean() if readout.softmax else 0)
+        elif readout.unit == "log-odds":
+            mean = np.log(mean / (1 - mean))
+        return mean[predictor.columns]
+
+    def _normal_equations(self) -> NormalEquations | None:
+        if (penalty := ridge_penalty(self.refitter)) is None:
+            return None
+        predictor, encoded = self.setting.predictor, self.refitter.encoded
+        target = self.target.reshape(len(self.target), -1)[:, predictor.columns].astype(float)
+        equations = NormalEquations(encoded, target, penalty, predictor.model.final.fit_intercept)
+        return equations if np.isfinite(equations.gram).all() and self._matches_a_real_refit(equations) else None
+
+    def _matches_a_real_refit(self, equations: NormalEquations) -> bool:
+        """Least squares that scikit-learn truncates, or solves only roughly, must really be refitted."""
+        encoded = self.refitter.encode(self.setting.sample)
+        solved = LeastSquaresGame(equations, encoded, self.player, len(self.setting.players)).full_values
+        refitted = _Predict(self.setting.predictor, self.refitter, encoded).read(self.full_refit)
+        # On sparse input scikit-learn iterates to a tolerance, and the equations are the better answer.
+        slack = 1e-2 if hasattr(encoded, "toarray") else 1e-6
+        return bool(
+            (np.abs(solved - refitted) <= slack * np.linalg.norm(equations.cross) / len(self.target) ** 0.5).all()
+        )
+
+
+@dataclass(frozen=True)
+class _Predict:
+    """Refits on some encoded columns and predicts the rows being explained."""
+
+    predictor: Predictor
+    refitter: Refitter
+    encoded: Any
+
+    def __call__(self, keep: Bools) -> Floats:
+        return self.read(self.refitter.fit(keep))
+
+    def read(self, refit: Refit) -> Floats:
+        with calling_model():
+            values = self.predictor.readout(refit.final, refit.inputs(self.encoded))
+        return self.predictor.select(values, self.encoded.shape[0])
+
+
+def _as_trained(target: pd.Series | pd.DataFrame, predictor: Predictor) -> Any:
+    """The target with the labels, or numbers, that the model was trained on."""
+    classes = getattr(predictor.model.final, "classes_", None)
+    if not predictor.outputs.targets:
+        width = len(predictor.outputs.labels)
+        if pd.DataFrame(target).shape[1] != width:
+            raise InputError(f"The model has {counted(width, 'output')}.", "Name one column for each: --target a,b.")
+        try:
+            return target.to_numpy(float)
+        except (TypeError, ValueError):
+            raise InputError("The target holds text, but the model predicts numbers.", "Check --target.") from None
+    if isinstance(classes, list) or isinstance(target, pd.DataFrame):
+        return target.to_numpy()
+    known = {str(label): label for label in classes} | {label: label for label in classes}  # type: ignore[union-attr]
+    found = target.unique()
+    matched = {value: known.get(value, known.get(str(value))) for value in found}
+    if set(matched.values()) != set(known.values()):
+        raise InputError(
+            f"The target holds {listing(found)}, but the model's classes are {listing(classes)}.",  # type: ignore[arg-type]
+            "Give a --target column with the labels that it was trained on, and every class present.",
+        )
+    return np.asarray(target.map(matched).tolist())

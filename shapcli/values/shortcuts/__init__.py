@@ -1,0 +1,1 @@
+"""Shortcuts: attributions from the structure of a model, for the games that allow it."""
