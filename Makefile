@@ -1,0 +1,44 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+# The newest peers need Python 3.12 or later.
+BENCH_PYTHON ?= $(firstword $(wildcard $(HOME)/.pyenv/versions/3.12*/bin/python) python3.12)
+BENCH_VENV := .venv-bench
+
+.PHONY: demo test lint bench
+
+demo: $(VENV)/.base
+	$(BIN)/python sample_data/train.py build
+	$(BIN)/shapcli explain build/loans.pkl sample_data/loan_row.csv
+	$(BIN)/shapcli explain build/income.pkl sample_data/income_row.csv --value retrain
+	$(BIN)/shapcli explain build/houses.pkl sample_data/houses.csv --value gaussian
+	$(BIN)/shapcli game miners --n 3
+
+test: $(VENV)/.test
+	$(BIN)/python -m pytest -q -n auto
+
+lint: $(VENV)/.lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# make bench DATA=folder ONLY="exact trees"
+bench: $(BENCH_VENV)/.bench
+	$(BENCH_VENV)/bin/python -m benchmarks $(if $(DATA),--data $(DATA)) $(ONLY)
+
+$(BIN)/python:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.base: pyproject.toml | $(BIN)/python
+	$(BIN)/pip install -q -e .
+	@touch $@
+
+$(VENV)/.test $(VENV)/.lint: $(VENV)/.%: pyproject.toml | $(BIN)/python
+	$(BIN)/pip install -q -e ".[$*]"
+	@touch $@
+
+$(BENCH_VENV)/.bench: pyproject.toml
+	$(BENCH_PYTHON) -m venv $(BENCH_VENV)
+	$(BENCH_VENV)/bin/pip install -q -e ".[bench]"
+	@touch $@

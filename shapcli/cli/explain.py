@@ -1,0 +1,85 @@
+"""The explain command."""
+
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING
+
+import typer
+
+from shapcli.cli import options as o
+from shapcli.cli.boundary import Exit, say
+from shapcli.cli.session import Delivery, Session, session
+from shapcli.core.errors import counted
+from shapcli.core.options import GameOptions, SolveOptions
+from shapcli.output.explanation_formats import EXPLANATION_WRITERS
+
+if TYPE_CHECKING:
+    from shapcli.core.explanation import Explanation
+
+
+def explain(
+    model: o.Model,
+    table: o.Rows,
+    data: o.Data = None,
+    reference_size: o.ReferenceSize = None,
+    target: o.Target = None,
+    rows: o.RowNumbers = None,
+    id: o.Id = None,
+    encoding: o.Encoding = "utf-8",
+    value: o.Value = None,
+    scale: o.Scale = "auto",
+    label: o.Class = None,
+    group: o.Groups = None,
+    method: o.Method = "auto",
+    budget: o.Budget = None,
+    tolerance: o.Tolerance = None,
+    residuals: o.Residuals = None,
+    seed: o.Seed = 0,
+    format: o.Format = None,
+    json: o.Json = False,
+    output: o.Output = None,
+    top: o.Top = None,
+    jobs: o.Jobs = None,
+    quiet: o.Quiet = False,
+    traceback: o.Traceback = False,
+) -> None:
+    """Split a model's predictions among its features.
+
+    Example: shapcli explain model.pkl row.csv --data train.csv
+    """
+    delivery = Delivery(format, json, output, quiet, traceback, top)
+    with session(delivery, EXPLANATION_WRITERS, [model, model.rpartition(":")[0], table, data]) as current:
+        game = GameOptions(value, scale, label, o.parse_groups(group), reference_size)
+        solve = SolveOptions(method, budget, tolerance, seed, residuals)
+
+        from shapcli.inputs.dataset import Selection
+        from shapcli.inputs.model_file import load_model
+        from shapcli.inputs.row_spec import RowSpec
+        from shapcli.workflows.explain import explain_scene
+        from shapcli.workflows.parallel import open_workers
+        from shapcli.workflows.scene import Scene, Sources
+
+        selection = Selection(None if rows is None else RowSpec.parse(rows), id, target)
+        sources = Sources(load_model(model), table, data, selection, encoding)
+        with open_workers(jobs) as workers:
+            chunks = explain_scene(Scene(sources, game, solve), value, workers, current.reporter)
+            failures = deliver_explanation(chunks, current)
+    if failures:
+        say(f"The efficiency check failed for {counted(failures, 'row')}.")
+        raise typer.Exit(Exit.CHECK_FAILED)
+
+
+def deliver_explanation(chunks: Iterable["Explanation"], current: Session) -> int:
+    """Returns how many entries failed the efficiency check."""
+    failures = 0
+    warnings: list[str] = []
+
+    def watched() -> Iterator["Explanation"]:
+        nonlocal failures, warnings
+        for chunk in chunks:
+            failures, warnings = failures + int((~chunk.efficient).sum()), chunk.run.warnings
+            yield chunk
+        current.reporter.close()
+
+    current.deliver(watched())
+    current.warn(warnings)
+    return failures

@@ -1,0 +1,87 @@
+"""Options that several commands share."""
+
+from typing import Annotated, Any
+
+import typer
+
+from shapcli.core.errors import InputError
+from shapcli.core.options import METHODS, VALUE_FUNCTIONS
+
+DATA, GAME, SOLVING, OUTPUT, RUNNING = "Data", "What to explain", "How to solve it", "Output", "Running"
+
+
+def option(*names: str, help: str, panel: str, metavar: str | None = None) -> Any:
+    return typer.Option(*names, help=help, rich_help_panel=panel, metavar=metavar, show_default=False)
+
+
+Model = Annotated[
+    str,
+    typer.Argument(
+        metavar="MODEL",
+        help="A pickle or joblib file, or file.py:function. Loading a pickle runs its code, so trust its source.",
+    ),
+]
+Rows = Annotated[str, typer.Argument(metavar="ROWS", help="The table of rows to explain; - is standard input.")]
+Data = Annotated[str | None, option("--data", metavar="FILE", panel=DATA, help="Reference data. All of it is used.")]
+ReferenceSize = Annotated[
+    int | None,
+    option("--reference-size", metavar="N", panel=DATA, help="Use a seeded sample of N reference rows."),
+]
+Target = Annotated[
+    str | None, option("--target", metavar="COL", panel=DATA, help="The target column; retrain needs it.")
+]
+RowNumbers = Annotated[str | None, option("--rows", metavar="SPEC", panel=DATA, help="Which rows, from 0: 0,5,10:20.")]
+Id = Annotated[str | None, option("--id", metavar="COL", panel=DATA, help="The column that labels the rows.")]
+Encoding = Annotated[str, option("--encoding", metavar="NAME", panel=DATA, help="Of text files. Default: UTF-8.")]
+
+VALUE_HELP = f"The value function: {', '.join(VALUE_FUNCTIONS)}."
+Value = Annotated[str | None, option("--value", metavar="NAME", panel=GAME, help=VALUE_HELP)]
+Scale = Annotated[
+    str, option("--scale", metavar="NAME", panel=GAME, help="auto, response (probability) or raw (log-odds).")
+]
+Class = Annotated[str | None, option("--class", metavar="LABEL", panel=GAME, help="The class or output, or all.")]
+Groups = Annotated[
+    list[str] | None,
+    option("--group", metavar="NAME=a,b", panel=GAME, help="Make columns one player. Repeatable."),
+]
+
+Method = Annotated[str, option("--method", metavar="NAME", panel=SOLVING, help=f"{', '.join(METHODS)}.")]
+Budget = Annotated[int | None, option("--budget", metavar="N", panel=SOLVING, help="The most evaluations for one row.")]
+Tolerance = Annotated[
+    float | None,
+    option(
+        "--tolerance",
+        metavar="X",
+        panel=SOLVING,
+        help="Sample until the largest standard error is X times the largest attribution. Default: 0.01.",
+    ),
+]
+Residuals = Annotated[
+    bool | None, option("--residuals/--no-residuals", panel=SOLVING, help="Default: on for up to 20 rows.")
+]
+Seed = Annotated[int, option("--seed", metavar="N", panel=SOLVING, help="Fixes every random draw. Default: 0.")]
+
+Format = Annotated[
+    str | None,
+    option("--format", metavar="NAME", panel=OUTPUT, help="table (default), json, jsonl, csv or markdown."),
+]
+Json = Annotated[bool, option("--json", panel=OUTPUT, help="Short for --format json.")]
+Output = Annotated[
+    str | None,
+    option("-o", "--output", metavar="FILE", panel=OUTPUT, help="Write the format that its ending names."),
+]
+Top = Annotated[int | None, option("--top", metavar="N", panel=OUTPUT, help="Show N features and sum the rest.")]
+
+Jobs = Annotated[int | None, option("--jobs", metavar="N", panel=RUNNING, help="Cores to use. Default: all.")]
+Quiet = Annotated[bool, option("--quiet", "-q", panel=RUNNING, help="No progress bar or notes.")]
+Traceback = Annotated[bool, option("--traceback", panel=RUNNING, help="Show where an error arose.")]
+
+
+def parse_groups(specs: list[str] | None) -> dict[str, list[str]]:
+    groups: dict[str, list[str]] = {}
+    for spec in specs or []:
+        name, _, members = (part.strip() for part in spec.partition("="))
+        if not name or name in groups:
+            raise InputError(f"--group {spec} needs a name of its own.", "Write it as --group NAME=a,b.")
+        groups[name] = [member.strip() for member in members.split(",") if member.strip()]
+    return groups

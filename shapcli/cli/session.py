@@ -1,0 +1,76 @@
+"""What every command does around its work: catch errors, report progress, and deliver one result."""
+
+import os
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager, redirect_stdout
+from dataclasses import dataclass
+from typing import Any, BinaryIO
+
+from shapcli.cli.boundary import boundary
+from shapcli.cli.progress import TerminalReporter
+from shapcli.core.errors import InputError
+from shapcli.core.options import check_at_least
+from shapcli.output.destination import View, Writers, choose_format, whole_file, write
+
+
+@dataclass(frozen=True)
+class Delivery:
+    """The options that say where a result goes and what else is said."""
+
+    format: str | None = None
+    json: bool = False
+    output: str | None = None
+    quiet: bool = False
+    traceback: bool = False
+    top: int | None = None
+    plot: str | None = None
+
+
+@dataclass(frozen=True)
+class Session:
+    reporter: TerminalReporter
+    stream: BinaryIO
+    view: View
+    writers: Writers
+
+    def deliver(self, result: Any) -> None:
+        write(result, self.stream, self.view, self.writers)
+        self.stream.flush()
+
+    def warn(self, warnings: Iterable[str]) -> None:
+        """Repeat a result's warnings on standard error, unless they have just been shown in a table."""
+        if self.view.format != "table" or not isinstance(getattr(self.stream, "name", None), int):
+            for warning in warnings:
+                self.reporter.warn(warning)
+
+
+@contextmanager
+def session(delivery: Delivery, writers: Writers, inputs: Iterable[str | None] = ()) -> Iterator[Session]:
+    """The output is opened first, so that a bad path is found before the work. Raise exit codes after it."""
+    with boundary(delivery.traceback), ExitStack() as stack:
+        if delivery.json and delivery.format not in (None, "json"):
+            raise InputError(f"--json contradicts --format {delivery.format}.", "Give only one of them.")
+        check_at_least("--top", delivery.top, 1)
+        chosen = choose_format("json" if delivery.json else delivery.format, delivery.output, writers)
+        if delivery.plot and chosen not in ("png", "svg"):
+            raise InputError("--plot needs a picture file to draw in.", "Add -o FILE.png or -o FILE.svg.")
+        encoding, stream = sys.stdout.encoding or "utf-8", stack.enter_context(_own_stdout())
+        if delivery.output not in (None, "-"):
+            encoding, stream = "utf-8", stack.enter_context(whole_file(str(delivery.output), inputs))
+        reporter = TerminalReporter(delivery.quiet)
+        stack.callback(reporter.close)
+        yield Session(reporter, stream, View(chosen, delivery.top, delivery.plot, encoding), writers)
+
+
+@contextmanager
+def _own_stdout() -> Iterator[BinaryIO]:
+    """Keeps standard output for the result. Whatever a model prints, from Python or C, goes to standard error."""
+    sys.stdout.flush()
+    with open(os.dup(1), "wb") as private:
+        os.dup2(2, 1)
+        try:
+            with redirect_stdout(sys.stderr):
+                yield private
+        finally:
+            os.dup2(private.fileno(), 1)

@@ -1,0 +1,1 @@
+"""Classic cooperative games."""

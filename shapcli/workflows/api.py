@@ -1,0 +1,49 @@
+"""The Python interface."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from shapcli.core.explanation import Explanation
+from shapcli.core.options import GameOptions, SolveOptions
+from shapcli.core.runtime import Reporter
+from shapcli.inputs.dataset import Selection
+from shapcli.inputs.model_file import ModelFile, load_model
+from shapcli.inputs.row_spec import RowSpec
+from shapcli.workflows.explain import explain_scene
+from shapcli.workflows.parallel import open_workers
+from shapcli.workflows.scene import Scene, Sources
+
+
+def explain(
+    model: Any,
+    table: Any,
+    /,
+    data: Any = None,
+    *,
+    reference_size: int | None = None,
+    target: str | None = None,
+    value: str | None = None,
+    method: str = "auto",
+    scale: str = "auto",
+    class_: Any = None,
+    budget: int | None = None,
+    tolerance: float | None = None,
+    residuals: bool | None = None,
+    group: Mapping[str, Sequence[str]] | None = None,
+    rows: str | int | Iterable[int] | None = None,
+    id: str | None = None,
+    seed: int = 0,
+    jobs: int | None = None,
+) -> Explanation:
+    """Shapley values of a fitted model, or a function, for the rows of `table`.
+
+    `table` and `data` are DataFrames, arrays or paths. The options are those of `shapcli explain`.
+    The result holds NumPy arrays, and `to_dict()` gives what --json prints. Bad input raises `InputError`.
+    """
+    file = load_model(str(model)) if isinstance(model, str) or hasattr(model, "__fspath__") else ModelFile.of(model)
+    selection = Selection(None if rows is None else RowSpec.parse(rows), id, target)
+    options = GameOptions(value, scale, None if class_ is None else str(class_), group or {}, reference_size)
+    solve = SolveOptions(method, None if budget is None else int(budget), tolerance, seed, residuals)
+    with open_workers(jobs) as workers:
+        scene = Scene(Sources(file, table, data, selection), options, solve)
+        return Explanation.join(explain_scene(scene, value, workers, Reporter()))

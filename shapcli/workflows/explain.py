@@ -1,0 +1,154 @@
+"""`shapcli explain`: choose the method, then explain the rows block by block."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from shapcli.core.arrays import spans
+from shapcli.core.errors import InputError, Unsuitable, counted
+from shapcli.core.explanation import Explanation, Run
+from shapcli.core.options import FEW_ROWS, GENERAL_METHODS
+from shapcli.core.runtime import Reporter, Workers
+from shapcli.inputs.dataset import Block
+from shapcli.values.base import Shortcut, ValueFunction
+from shapcli.workflows.job import Done, Job
+from shapcli.workflows.plan import Plan, make_plan
+from shapcli.workflows.scene import Scene
+
+#: Evaluations per task: enough to hide the cost of a task, few enough to share out evenly.
+TASK_EVALUATIONS = 1 << 19
+#: Rows per task when they share the cost of each coalition.
+SHARING_ROWS = 32
+#: A run of more refits than this is announced.
+MANY_REFITS = 64
+
+
+def explain_scene(
+    scene: Scene, value_name: str | None, workers: Workers, reporter: Reporter, extras: Sequence[str] = ()
+) -> Iterator[Explanation]:
+    """The explanation in chunks. Whatever can be refused is refused before this returns."""
+    job, task_rows = prepare_job(scene, value_name, workers, reporter)
+    for name in extras:
+        job.add_extra(name)
+    return run_job(job, scene.blocks(), task_rows, scene, workers, reporter)
+
+
+def prepare_job(scene: Scene, value_name: str | None, workers: Workers, reporter: Reporter) -> tuple[Job, int]:
+    """The job, and how many rows make one of its tasks."""
+    name, value, reference = scene.value_function(value_name)
+    options, warnings = scene.solve, [*scene.warnings, *value.warnings]
+    few = not scene.more_rows and len(scene.first.frame) <= FEW_ROWS
+    if options.residuals is None and not few:
+        reporter.note(f"Residuals are off for more than {FEW_ROWS} rows; --residuals turns them on.")
+    solver: Shortcut | Plan
+    if found := _find_shortcut(value, options.method, warnings, reporter):
+        method, solver = found
+        accuracy, task_rows = solver.accuracy, solver.block_rows
+    else:
+        if value.refits:
+            value.workers = workers
+        game = value.game(scene.first.frame)
+        solver = make_plan(game, options, scene.more_rows)
+        method, accuracy = solver.method, "sampled" if solver.sampling else "exact"
+        task_rows = max(SHARING_ROWS if game.shares_work else 1, int(TASK_EVALUATIONS // max(solver.cost, 64)))
+        if value.ends_at_refit:
+            task_rows = len(scene.first.frame)
+        if value.refits and solver.cost > MANY_REFITS:
+            reporter.note(
+                f"This takes {'up to ' if solver.sampling else ''}{solver.cost + 1:,.0f} refits of the model."
+            )
+    run = Run(
+        value_function=name,
+        method=method,
+        accuracy="approximate" if value.approximate else accuracy,
+        scale=scene.predictor.readout.unit,
+        features=scene.players.names,
+        groups=scene.players.groups,
+        reference=reference,
+        seed=options.seed,
+        options=_recorded_options(scene, solver),
+        provenance=scene.provenance(),
+        warnings=warnings,
+        diagnostics=value.diagnostics,
+    )
+    if "sampled_from" in reference:
+        holds = "are exact" if run.accuracy == "exact" else "and their standard errors hold"
+        run.warn(f"The values {holds} for this sample of {reference['rows']:,} reference rows only.")
+    return Job(run, value, solver, few if options.residuals is None else options.residuals), task_rows
+
+
+def run_job(
+    job: Job, blocks: Iterable[Block], task_rows: int, scene: Scene, workers: Workers, reporter: Reporter
+) -> Iterator[Explanation]:
+    run, solver, expected = job.run, job.solver, scene.dataset.expected_rows
+    finished, under_way, unsettled = 0, 0.0, 0
+
+    def on_batch(evaluations: int) -> None:
+        nonlocal under_way
+        under_way = min(under_way + evaluations / max(getattr(solver, "cost", 1), 1), task_rows)
+        reporter.progress(finished + under_way, expected)
+
+    job.threads, job.on_batch = workers.count, on_batch
+    in_place = job.value.refits or (isinstance(solver, Shortcut) and solver.threaded and not workers.remote)
+    tasks = (_cut(block, part) for block in blocks for part in spans(len(block.frame), task_rows))
+    total = expected and -(-expected // task_rows)
+    for done in (Workers() if in_place else workers).map(Job.explain, job, tasks, total):
+        finished, under_way, unsettled = finished + done.rows, 0.0, unsettled + done.unsettled
+        reporter.progress(finished, expected)
+        run.model_evaluations += done.evaluations
+        _warn_of_refit(run, done)
+        yield replace(done.explanation, run=run)
+    for warning in scene.dataset.warnings:
+        run.warn(warning)
+    if unsettled:
+        run.warn(
+            f"Sampling stopped at its budget of {run.options['budget']:,} before {counted(unsettled, 'row')} met "
+            f"the tolerance of {run.options['tolerance']:g}; raise --budget for smaller errors."
+        )
+
+
+def _find_shortcut(
+    value: ValueFunction, method: str, warnings: list[str], reporter: Reporter
+) -> tuple[str, Shortcut] | None:
+    if method in GENERAL_METHODS:
+        return None
+    # `deep` is an approximation, so it runs only when asked for.
+    for name in [each for each in value.shortcuts if each != "deep"] if method == "auto" else [method]:
+        try:
+            return name, value.shortcut(name, reporter)
+        except Unsuitable as reason:
+            if method != "auto":
+                raise InputError(f"--method {name} does not apply: {reason}.", "Use --method auto.") from None
+            if reason.surprising:
+                warnings.append(f"The {name} method does not apply ({reason}), so a general method ran.")
+    return None
+
+
+def _recorded_options(scene: Scene, solver: Shortcut | Plan) -> dict[str, object]:
+    sampling = solver.sampling if isinstance(solver, Plan) else None
+    selection = scene.dataset.selection
+    return {
+        "scale": scene.options.scale,
+        "class": scene.options.label,
+        "target": selection.target,
+        "id": selection.id,
+        "reference_size": scene.options.reference_size,
+        "budget": sampling.budget if sampling else scene.solve.budget,
+        "tolerance": sampling and sampling.tolerance,
+    }
+
+
+def _cut(block: Block, part: slice) -> Block:
+    return Block(block.frame.iloc[part], block.numbers[part], None if block.ids is None else block.ids[part])
+
+
+def _warn_of_refit(run: Run, done: Done) -> None:
+    result = done.explanation
+    if result.refit_prediction is not None:
+        moved = np.abs(result.refit_prediction - result.prediction)
+        if (moved > 1e-6 * np.abs(result.attributions).sum(axis=1) + 1e-12 * np.abs(result.prediction)).any():
+            run.warn(
+                "The model refitted on all columns predicts differently from the loaded one. "
+                "The attributions add up to the refit's prediction (refit_prediction)."
+            )

@@ -1,0 +1,97 @@
+"""Explains one block of rows. This is the task that workers run."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import cache
+from pkgutil import resolve_name
+
+import numpy as np
+
+from shapcli.analysis.efficiency import check_efficiency
+from shapcli.analysis.residuals import find_residuals
+from shapcli.core.arrays import Floats
+from shapcli.core.attribution import Attribution
+from shapcli.core.explanation import Explanation, Run
+from shapcli.core.game import Game
+from shapcli.inputs.dataset import Block
+from shapcli.values.base import Rows, Shortcut, ValueFunction
+from shapcli.workflows.plan import Plan
+
+#: Optional sections of each row. Each is "module:class", built from the value function and then
+#: called with (rows, game) for an object array, (rows, outputs), of JSON-ready entries.
+EXTRAS: dict[str, str] = {}
+#: Residuals may take as many evaluations as the attributions did, or this many after a shortcut.
+SHORTCUT_RESIDUAL_BUDGET = 20_000
+
+
+@dataclass(frozen=True)
+class Done:
+    explanation: Explanation
+    rows: int
+    evaluations: int
+    unsettled: int
+
+
+@dataclass
+class Job:
+    run: Run
+    value: ValueFunction
+    solver: Shortcut | Plan
+    residuals: bool
+    extras: dict[str, Callable[[Rows, Callable[[], Game]], np.ndarray]] = field(default_factory=dict)
+    #: These two belong to the process that made the job; a worker gets the defaults.
+    threads: int = 1
+    on_batch: Callable[[int], None] | None = None
+
+    def __getstate__(self) -> dict[str, object]:
+        return vars(self) | {"threads": 1, "on_batch": None}
+
+    def add_extra(self, name: str) -> None:
+        self.extras[name] = resolve_name(EXTRAS[name])(self.value)
+
+    def explain(self, block: Block) -> Done:
+        rows = Rows(block.frame, block.numbers, self.value.setting.predictor.predict(block.frame))
+        game = cache(lambda: self.value.game(block.frame))
+        if isinstance(self.solver, Shortcut):
+            found, evaluations = self.solver.solve(rows, self.residuals, self.threads), 0
+        else:
+            game().on_batch = self.on_batch
+            found = self.solver.solve(game(), self.residuals, rows.numbers, rows.predictions.wanted)
+            evaluations, game().on_batch = game().evaluations, None
+        if self.residuals and found.residuals is None:
+            allowance = evaluations / len(block.frame) or SHORTCUT_RESIDUAL_BUDGET
+            found = replace(found, residuals=find_residuals(game(), allowance, self.run.seed, rows.numbers))
+        refit = game().full_values if self.value.ends_at_refit else None
+        extras = {name: extra(rows, game) for name, extra in self.extras.items()}
+        return Done(self._entries(block, rows, found, refit, extras), len(block.frame), evaluations, found.unsettled)
+
+    def _entries(
+        self,
+        block: Block,
+        rows: Rows,
+        found: Attribution,
+        refit: Floats | None,
+        extras: dict[str, np.ndarray],
+    ) -> Explanation:
+        predictor, predictions = self.value.setting.predictor, rows.predictions
+        entries = row, output = np.nonzero(predictions.wanted)
+        values, base, prediction = found.values[entries], found.base[output], predictions.values[entries]
+        end = prediction if refit is None else refit[entries]
+        gap, efficient = check_efficiency(values, base, end, max(predictor.precision, self.value.precision))
+        return Explanation(
+            run=self.run,
+            row=block.numbers[row],
+            id=None if block.ids is None else block.ids[row],
+            output=np.array(predictor.labels, object)[output],
+            base_value=base,
+            prediction=prediction,
+            inputs={name: column.to_numpy()[row] for name, column in block.frame.items()},
+            attributions=values + 0.0,  # no negative zeros
+            standard_errors=None if found.errors is None else found.errors[entries],
+            gap=gap,
+            efficient=efficient,
+            residuals=found.residuals and found.residuals[entries],
+            probability=None if predictions.probability is None else predictions.probability[entries],
+            refit_prediction=None if refit is None else end,
+            extras={name: extra[entries] for name, extra in extras.items()},
+        )

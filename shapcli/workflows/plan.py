@@ -1,0 +1,87 @@
+"""Chooses the general method for a game, and runs it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from shapcli.core.arrays import Bools, Ints
+from shapcli.core.attribution import Attribution
+from shapcli.core.errors import InputError
+from shapcli.core.game import MAX_EXACT_PLAYERS, Game
+from shapcli.core.options import DEFAULT_TOLERANCE, SolveOptions
+from shapcli.solvers.designs import enumeration, full_regression
+from shapcli.solvers.exact import active_counts, enumeration_costs, solve_exact
+from shapcli.solvers.sampling.sampler import MIN_VISITS, Sampling, solve_sampled
+
+#: With no budget given, `kernel` visits every coalition of a game this small, as KernelSHAP always has.
+SMALL_GAME = 20_000
+#: With no budget given, enumeration is refused past this many evaluations a row.
+HOPELESS = 4e9
+
+
+@dataclass(frozen=True)
+class Plan:
+    method: str
+    #: The most evaluations that a row is expected to take.
+    cost: float
+    sampling: Sampling | None = None
+
+    def solve(
+        self, game: Game, residuals: bool, row_numbers: Ints | None = None, wanted: Bools | None = None
+    ) -> Attribution:
+        if self.sampling:
+            return solve_sampled(game, self.sampling, row_numbers, wanted)
+        return solve_exact(game, residuals, enumeration if self.method == "exact" else full_regression)
+
+
+def make_plan(game: Game, options: SolveOptions, more_rows: bool = False) -> Plan:
+    """`more_rows` says that the plan must also hold for rows that the game does not have."""
+    method, given = options.method, options.budget
+    budget = given or game.default_budget
+    tolerance = options.tolerance or (None if given else DEFAULT_TOLERANCE)
+    if method in ("exact", "low-order"):
+        cost, widest = _exact_cost(game, np.inf, more_rows and bool(given))
+        _check_enumerable(method, widest, cost / game.n_components * MIN_VISITS if game.drawn else cost, given)
+        if not game.drawn:
+            return Plan(method, cost)
+        budget = given or max(budget, 64 << widest)
+    elif method != "permutation" and not game.drawn:
+        limit = budget if method == "auto" or given else min(budget, SMALL_GAME)
+        cost, widest = _exact_cost(game, limit, more_rows and bool(given))
+        if cost <= limit and widest <= MAX_EXACT_PLAYERS:
+            return Plan("exact" if method == "auto" else method, cost)
+    if method == "auto":
+        method = "permutation" if game.prefers_orders else "kernel"
+    if not given:
+        budget = max(budget, 4 * MIN_VISITS * game.n_players)
+    sampling = Sampling(method, budget, tolerance, options.seed)
+    sampling.check(game.n_players)
+    return Plan(method, budget, sampling)
+
+
+def _exact_cost(game: Game, limit: float, any_row: bool) -> tuple[float, int]:
+    """The dearest row's evaluations and most active players, or the first row's that are past `limit`."""
+    ceiling = game.n_components * float(enumeration_costs(np.array(game.n_players)))
+    if any_row or game.active(0) is None:
+        return ceiling, game.n_players
+    cost, widest = 0.0, 0
+    for row in range(game.n_rows):
+        counts = active_counts(game, row)
+        cost, widest = max(cost, float(enumeration_costs(counts).sum())), max(widest, int(counts.max()))
+        if cost > limit or widest > MAX_EXACT_PLAYERS or (ceiling <= min(limit, HOPELESS) and row >= 16):
+            break
+    return cost, widest
+
+
+def _check_enumerable(method: str, players: int, cost: float, budget: int | None) -> None:
+    if players > MAX_EXACT_PLAYERS:
+        raise InputError(
+            f"--method {method} visits every coalition, and {players} features have 2^{players}; "
+            f"the limit is {MAX_EXACT_PLAYERS} features.",
+            "Use --method kernel, or merge features with --group.",
+        )
+    if cost > (budget or HOPELESS):
+        raise InputError(
+            f"--method {method} needs {cost:,.0f} model evaluations a row, over the budget {budget or HOPELESS:,.0f}.",
+            f"Give --budget {cost:.0f}, a smaller --reference-size, or --method kernel.",
+        )

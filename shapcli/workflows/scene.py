@@ -1,0 +1,115 @@
+"""Brings a model and its data together, and builds value functions on them."""
+
+import sys
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import chain, islice
+from pkgutil import resolve_name
+from typing import Any
+
+import numpy as np
+
+from shapcli import __version__
+from shapcli.core.errors import InputError, Unsuitable, counted
+from shapcli.core.game import DEFAULT_BUDGET
+from shapcli.core.options import SCALES, VALUE_FUNCTIONS, GameOptions, SolveOptions
+from shapcli.core.players import Players
+from shapcli.inputs.dataset import Block, Dataset, Reference, Selection
+from shapcli.inputs.model_file import ModelFile
+from shapcli.inputs.tables import Table, open_table
+from shapcli.models.model import Model
+from shapcli.models.predictor import Predictor
+from shapcli.values.base import Setting, ValueFunction
+
+#: ROWS can be its own reference from this many rows on.
+MIN_SELF_REFERENCE = 20
+SAMPLE_ROWS = 64
+LIBRARIES = ("numpy", "pandas", "sklearn")
+
+
+@dataclass(frozen=True)
+class Sources:
+    """`rows` and `data` are paths or frames."""
+
+    model: ModelFile
+    rows: Any
+    data: Any = None
+    selection: Selection = Selection()  # noqa: RUF009
+    encoding: str = "utf-8"
+
+
+class Scene:
+    """Everything that is settled before a value function is chosen."""
+
+    def __init__(self, sources: Sources, options: GameOptions, solve: SolveOptions) -> None:
+        self.file, self.options, self.solve = sources.model, options, solve
+        self.model = Model.of(self.file.model, self.file.name)
+        rows, selection = open_table(sources.rows, "the rows", sources.encoding), sources.selection
+        data: Table | None
+        if sources.data is None and self.file.data is not None:
+            data = open_table(self.file.data, f"the data in {self.file.name}")
+        else:
+            data = None if sources.data is None else open_table(sources.data, "the data", sources.encoding)
+        if selection.target is None and self.file.target in (data or rows).columns:
+            selection = replace(selection, target=self.file.target)
+        self.dataset = Dataset(self.model.schema, rows, data, selection)
+        self.players = Players.of(self.dataset.features, options.groups)
+        self.warnings = list(self.file.warnings)
+        blocks = self.dataset.blocks()
+        self._ahead = list(islice(blocks, 2))
+        self._later, self.first, self.more_rows = blocks, self._ahead[0], len(self._ahead) > 1
+        self.sample = self.first.frame.iloc[:SAMPLE_ROWS]
+        self.predictor = Predictor.of(self.model, self.sample, SCALES[options.scale], options.label)
+        self.reference = self.dataset.reference
+
+    def blocks(self) -> Iterator[Block]:
+        """The rows to explain. They may come from a stream, so this can be called only once."""
+        return chain(self._ahead, self._later)
+
+    def value_function(self, name: str | None) -> tuple[str, ValueFunction, dict[str, Any]]:
+        """The named or default value function, with its name and a description of its reference."""
+        if name == "tree-path" or (name is None and self.reference is None and "tree-path" in VALUE_FUNCTIONS):
+            try:
+                value = self._build("tree-path", Reference(self.sample.iloc[:0], None, "", None))
+                return "tree-path", value, {"source": "the trees' training counts", "rows": None}
+            except Unsuitable as reason:
+                if name:
+                    raise InputError(f"--value tree-path does not apply: {reason}.", "Give --data instead.") from None
+                if reason.surprising:
+                    self.warnings.append(f"The trees' training counts cannot be the reference: {reason}.")
+        reference = self.reference = self.reference or self._rows_as_reference()
+        about: dict[str, Any] = {"source": reference.source, "rows": len(reference.frame)}
+        if (size := self.options.reference_size) and size < len(reference.frame):
+            chosen = np.sort(np.random.default_rng(self.solve.seed).choice(len(reference.frame), size, replace=False))
+            target = None if reference.target is None else reference.target.iloc[chosen].reset_index(drop=True)
+            about |= {"rows": size, "sampled_from": len(reference.frame)}
+            reference = replace(reference, frame=reference.frame.iloc[chosen].reset_index(drop=True), target=target)
+        name = name or "interventional"
+        return name, self._build(name, reference), about
+
+    def provenance(self) -> dict[str, Any]:
+        own = type(self.model.final).__module__.partition(".")[0]
+        loaded = {name: getattr(sys.modules.get(name), "__version__", None) for name in (*LIBRARIES, own)}
+        versions = {"scikit-learn" if name == "sklearn" else name: found for name, found in loaded.items() if found}
+        return {
+            "model": self.file.name if self.file.sha256 else type(self.model.final).__name__,
+            "model_sha256": self.file.sha256,
+            "data_sha256": self.reference and self.reference.sha256,
+            "rows_sha256": self.dataset.rows_sha256,
+            "versions": {"shapcli": __version__, "python": sys.version.split()[0], **versions},
+        }
+
+    def _build(self, name: str, reference: Reference) -> ValueFunction:
+        seed, budget = self.solve.seed, self.solve.budget or DEFAULT_BUDGET
+        setting = Setting(self.predictor, self.players, reference.frame, reference.target, self.sample, seed, budget)
+        return resolve_name(VALUE_FUNCTIONS[name])(setting)
+
+    def _rows_as_reference(self) -> Reference:
+        reference = self.dataset.rows_as_reference()
+        if len(reference.frame) < MIN_SELF_REFERENCE:
+            raise InputError(
+                f"There is no reference data: {reference.source} has {counted(len(reference.frame), 'row')}, "
+                f"and it takes {MIN_SELF_REFERENCE} to be its own reference.",
+                "Give --data FILE: the training data, a sample of it, or one row as a fixed baseline.",
+            )
+        return reference
