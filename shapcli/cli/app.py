@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from shapcli import __version__
-from shapcli.cli import explain, game
+from shapcli.cli import check, compare, diff, explain, game, importance, show
 
 app = typer.Typer(
     name="shapcli",
@@ -13,7 +13,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-app.command()(explain.explain)
+for command in (explain.explain, compare.compare, importance.importance, check.check, diff.diff, show.show):
+    app.command()(command)
 app.add_typer(game.app, name="game")
 
 

@@ -25,6 +25,8 @@ def explain(
     rows: o.RowNumbers = None,
     id: o.Id = None,
     encoding: o.Encoding = "utf-8",
+    imports: o.Imports = None,
+    trusted: o.Trusted = None,
     value: o.Value = None,
     scale: o.Scale = "auto",
     label: o.Class = None,
@@ -38,6 +40,9 @@ def explain(
     json: o.Json = False,
     output: o.Output = None,
     top: o.Top = None,
+    plot: o.Plot = None,
+    what_if: o.WhatIf = False,
+    steps: o.Steps = False,
     jobs: o.Jobs = None,
     quiet: o.Quiet = False,
     traceback: o.Traceback = False,
@@ -46,8 +51,10 @@ def explain(
 
     Example: shapcli explain model.pkl row.csv --data train.csv
     """
-    delivery = Delivery(format, json, output, quiet, traceback, top)
-    with session(delivery, EXPLANATION_WRITERS, [model, model.rpartition(":")[0], table, data]) as current:
+    delivery = Delivery(format, json, output, quiet, traceback, top, plot)
+    with session(
+        delivery, EXPLANATION_WRITERS, [model, model.rpartition(":")[0], table, data, *(imports or [])]
+    ) as current:
         game = GameOptions(value, scale, label, o.parse_groups(group), reference_size)
         solve = SolveOptions(method, budget, tolerance, seed, residuals)
 
@@ -59,9 +66,10 @@ def explain(
         from shapcli.workflows.scene import Scene, Sources
 
         selection = Selection(None if rows is None else RowSpec.parse(rows), id, target)
-        sources = Sources(load_model(model), table, data, selection, encoding)
+        sources = Sources(load_model(model, imports or (), trusted or ()), table, data, selection, encoding)
+        extras = [name for name, asked in (("what_if", what_if), ("steps", steps or plot == "lattice")) if asked]
         with open_workers(jobs) as workers:
-            chunks = explain_scene(Scene(sources, game, solve), value, workers, current.reporter)
+            chunks = explain_scene(Scene(sources, game, solve), value, workers, current.reporter, extras)
             failures = deliver_explanation(chunks, current)
     if failures:
         say(f"The efficiency check failed for {counted(failures, 'row')}.")

@@ -18,7 +18,8 @@ Model = Annotated[
     str,
     typer.Argument(
         metavar="MODEL",
-        help="A pickle or joblib file, or file.py:function. Loading a pickle runs its code, so trust its source.",
+        help="A pickle, joblib, .skops or native XGBoost, LightGBM or CatBoost file, or file.py:function. "
+        "Loading a pickle runs its code: ask others for .skops or a native file.",
     ),
 ]
 Rows = Annotated[str, typer.Argument(metavar="ROWS", help="The table of rows to explain; - is standard input.")]
@@ -33,6 +34,12 @@ Target = Annotated[
 RowNumbers = Annotated[str | None, option("--rows", metavar="SPEC", panel=DATA, help="Which rows, from 0: 0,5,10:20.")]
 Id = Annotated[str | None, option("--id", metavar="COL", panel=DATA, help="The column that labels the rows.")]
 Encoding = Annotated[str, option("--encoding", metavar="NAME", panel=DATA, help="Of text files. Default: UTF-8.")]
+Imports = Annotated[
+    list[str] | None, option("--import", metavar="FILE.py", panel=DATA, help="Defines a pickle's own classes.")
+]
+Trusted = Annotated[
+    list[str] | None, option("--trust", metavar="TYPE", panel=DATA, help="A further type that a .skops file may hold.")
+]
 
 VALUE_HELP = f"The value function: {', '.join(VALUE_FUNCTIONS)}."
 Value = Annotated[str | None, option("--value", metavar="NAME", panel=GAME, help=VALUE_HELP)]
@@ -71,6 +78,19 @@ Output = Annotated[
     option("-o", "--output", metavar="FILE", panel=OUTPUT, help="Write the format that its ending names."),
 ]
 Top = Annotated[int | None, option("--top", metavar="N", panel=OUTPUT, help="Show N features and sum the rest.")]
+Plot = Annotated[
+    str | None,
+    option(
+        "--plot",
+        metavar="KIND",
+        panel=OUTPUT,
+        help="waterfall, beeswarm, bar, dependence[:FEATURE], residuals or lattice.",
+    ),
+]
+WhatIf = Annotated[
+    bool, option("--what-if", panel=OUTPUT, help="Add the predictions that changing each feature alone can reach.")
+]
+Steps = Annotated[bool, option("--steps", panel=OUTPUT, help="Add each coalition and weighted marginal contribution.")]
 
 Jobs = Annotated[int | None, option("--jobs", metavar="N", panel=RUNNING, help="Cores to use. Default: all.")]
 Quiet = Annotated[bool, option("--quiet", "-q", panel=RUNNING, help="No progress bar or notes.")]

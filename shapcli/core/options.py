@@ -11,9 +11,13 @@ VALUE_FUNCTIONS = {
     "gaussian": "shapcli.values.gaussian:Gaussian",
     "retrain": "shapcli.values.retrain:Retrain",
     "mean": "shapcli.values.mean:Mean",
+    "tree-path": "shapcli.values.tree_path:TreePath",
+    "copula": "shapcli.values.copula:Copula",
+    "generative": "shapcli.values.generative:Generative",
+    "surrogate": "shapcli.values.surrogate:Surrogate",
 }
 GENERAL_METHODS = ("exact", "kernel", "permutation", "low-order")
-METHODS = ("auto", *GENERAL_METHODS, "linear")
+METHODS = ("auto", *GENERAL_METHODS, "linear", "tree", "deep")
 SCALES = {"auto": "auto", "response": "response", "probability": "response", "raw": "raw", "log-odds": "raw"}
 DEFAULT_TOLERANCE = 0.01
 #: Residuals are on by default for up to this many rows.

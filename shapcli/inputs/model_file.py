@@ -2,6 +2,7 @@
 
 import importlib.util
 import sys
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
@@ -30,7 +31,7 @@ class ModelFile:
         return cls(loaded["model"], name, digest, loaded.get("data"), loaded.get("target"))
 
 
-def load_model(spec: str) -> ModelFile:
+def load_model(spec: str, imports: Sequence[str] = (), trusted: Sequence[str] = ()) -> ModelFile:
     path, _, function = spec.rpartition(":")
     if path.endswith(".py"):
         return _load_function(path, function)

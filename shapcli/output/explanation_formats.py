@@ -7,4 +7,7 @@ EXPLANATION_WRITERS = {
     "jsonl": "shapcli.output.json_files:write_jsonl",
     "csv": "shapcli.output.flat_files:write_csv",
     "parquet": "shapcli.output.flat_files:write_parquet",
+    "html": "shapcli.output.report:write",
+    "png": "shapcli.output.pictures:write",
+    "svg": "shapcli.output.pictures:write",
 }

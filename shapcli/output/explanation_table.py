@@ -19,7 +19,7 @@ from shapcli.output.text import Digits
 DEFAULT_TOP = 20
 MAX_VALUE_WIDTH = 22
 #: Optional sections -> "module:function" that takes (entry, shown features) and returns further sheets.
-EXTRA_SHEETS: dict[str, str] = {}
+EXTRA_SHEETS = {"what_if": "shapcli.output.what_if_table:sheets", "steps": "shapcli.output.steps_table:sheets"}
 
 
 def write(chunks: Iterable[Explanation], stream: BinaryIO, view: View) -> None:

@@ -17,6 +17,8 @@ from shapcli.values.model_game import ModelGame, predict_in_calls
 class Interventional(ValueFunction):
     shortcuts: ClassVar[Mapping[str, str]] = {
         "linear": "shapcli.values.shortcuts.linear:LinearShortcut",
+        "tree": "shapcli.values.shortcuts.tree:TreeShortcut",
+        "deep": "shapcli.values.shortcuts.deep:DeepShortcut",
     }
 
     @cached_property

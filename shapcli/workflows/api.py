@@ -32,6 +32,9 @@ def explain(
     group: Mapping[str, Sequence[str]] | None = None,
     rows: str | int | Iterable[int] | None = None,
     id: str | None = None,
+    what_if: bool = False,
+    steps: bool = False,
+    encoding: str = "utf-8",
     seed: int = 0,
     jobs: int | None = None,
 ) -> Explanation:
@@ -44,6 +47,7 @@ def explain(
     selection = Selection(None if rows is None else RowSpec.parse(rows), id, target)
     options = GameOptions(value, scale, None if class_ is None else str(class_), group or {}, reference_size)
     solve = SolveOptions(method, None if budget is None else int(budget), tolerance, seed, residuals)
+    extras = [name for name, asked in (("what_if", what_if), ("steps", steps)) if asked]
     with open_workers(jobs) as workers:
-        scene = Scene(Sources(file, table, data, selection), options, solve)
-        return Explanation.join(explain_scene(scene, value, workers, Reporter()))
+        scene = Scene(Sources(file, table, data, selection, encoding), options, solve)
+        return Explanation.join(explain_scene(scene, value, workers, Reporter(), extras))

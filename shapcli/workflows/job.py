@@ -19,7 +19,7 @@ from shapcli.workflows.plan import Plan
 
 #: Optional sections of each row. Each is "module:class", built from the value function and then
 #: called with (rows, game) for an object array, (rows, outputs), of JSON-ready entries.
-EXTRAS: dict[str, str] = {}
+EXTRAS = {"what_if": "shapcli.analysis.what_if:WhatIf", "steps": "shapcli.analysis.steps:Steps"}
 #: Residuals may take as many evaluations as the attributions did, or this many after a shortcut.
 SHORTCUT_RESIDUAL_BUDGET = 20_000
 

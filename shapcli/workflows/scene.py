@@ -68,7 +68,7 @@ class Scene:
 
     def value_function(self, name: str | None) -> tuple[str, ValueFunction, dict[str, Any]]:
         """The named or default value function, with its name and a description of its reference."""
-        if name == "tree-path" or (name is None and self.reference is None and "tree-path" in VALUE_FUNCTIONS):
+        if name == "tree-path" or (name is None and self.reference is None):
             try:
                 value = self._build("tree-path", Reference(self.sample.iloc[:0], None, "", None))
                 return "tree-path", value, {"source": "the trees' training counts", "rows": None}

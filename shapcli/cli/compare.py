@@ -1,0 +1,6 @@
+"""The compare command."""
+
+
+def compare() -> None:
+    """Not built yet."""
+    raise NotImplementedError

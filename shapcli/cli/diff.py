@@ -1,0 +1,6 @@
+"""The diff command."""
+
+
+def diff() -> None:
+    """Not built yet."""
+    raise NotImplementedError

@@ -1,0 +1,6 @@
+"""The importance command."""
+
+
+def importance() -> None:
+    """Not built yet."""
+    raise NotImplementedError

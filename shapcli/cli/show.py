@@ -1,0 +1,6 @@
+"""The show command."""
+
+
+def show() -> None:
+    """Not built yet."""
+    raise NotImplementedError

@@ -1,0 +1,6 @@
+from shapcli.core.errors import Unsuitable
+
+
+class DeepShortcut:
+    def __init__(self, *arguments: object) -> None:
+        raise Unsuitable("it is not built yet")
