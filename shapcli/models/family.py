@@ -43,6 +43,15 @@ class Family:
     def predictions(self, estimator: Any) -> Read:
         return call_predict if hasattr(estimator, "predict") else call_function
 
+    def is_multilabel(self, estimator: Any, sample: Any) -> bool:
+        """Whether a classifier predicts one yes-or-no column per label."""
+        predicted = np.asarray(estimator.predict(sample)) if hasattr(estimator, "predict") else np.empty(0)
+        return predicted.ndim == 2 and predicted.shape[1] > 1
+
+    def may_outvote_scores(self, estimator: Any) -> bool:
+        """Whether the class that it predicts can be another than the one with the highest score."""
+        return hasattr(estimator, "classes_")
+
     def raw(self, estimator: Any) -> Raw | None:
         return Raw(call_decision_function, False) if hasattr(estimator, "decision_function") else None
 
@@ -82,6 +91,11 @@ def call_predict_proba(estimator: Any, inputs: Any) -> Any:
 
 def call_decision_function(estimator: Any, inputs: Any) -> Any:
     return estimator.decision_function(inputs)
+
+
+def both_classes(probabilities: Floats) -> Floats:
+    """A column per class, where a booster gives only the probability of the second."""
+    return np.stack([1 - probabilities, probabilities], axis=1) if probabilities.ndim == 1 else probabilities
 
 
 def log_of_predict(estimator: Any, inputs: Any) -> Any:

@@ -100,10 +100,8 @@ def _response(model: Model, sample: Any) -> tuple[Readout, Outputs]:
     classes, probabilities = family.classes(final), family.probabilities(final)
     read = probabilities or family.predictions(final)
     returned = read(final, sample)
-    if classes is not None and hasattr(final, "predict") and not isinstance(classes, list):
-        predicted = np.asarray(final.predict(sample))
-        if predicted.ndim == 2 and predicted.shape[1] > 1:  # multilabel: one yes-or-no column per label
-            classes = None
+    if classes is not None and not isinstance(classes, list) and family.is_multilabel(final, sample):
+        classes = None
     if classes is not None and probabilities is None:
         if isinstance(classes, list):
             raise InputError("The classifier has several targets and gives no probabilities.", "Explain one target.")

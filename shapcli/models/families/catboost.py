@@ -1,26 +1,57 @@
-"""CatBoost's estimators."""
+"""CatBoost's estimators, and the plain `CatBoost` that a native file loads as."""
 
+from functools import partial
 from typing import Any
 
 from shapcli.core.schema import Schema
-from shapcli.models.family import Family, Raw
+from shapcli.models.family import Family, Raw, Read
+
+MULTILABEL = ("MultiLogloss", "MultiCrossEntropy")
+CLASSIFYING = ("Logloss", "CrossEntropy", "MultiClass", "MultiClassOneVsAll", "Focal", *MULTILABEL)
 
 
 class CatBoost(Family):
-    def raw(self, estimator: Any) -> Raw | None:
-        return Raw(_margin)
-
-    def reads_numbers(self, estimator: Any) -> bool:
-        return not estimator.get_cat_feature_indices()
-
     def classes(self, estimator: Any) -> Any:
-        return estimator.classes_ if len(estimator.classes_) else None
+        if _loss(estimator) in MULTILABEL or self.probabilities(estimator) is None:
+            return None
+        return estimator.classes_ if len(estimator.classes_) else range(2)
+
+    def probabilities(self, estimator: Any) -> Read | None:
+        classifies = hasattr(estimator, "predict_proba") or _loss(estimator) in CLASSIFYING
+        return partial(_predict, kind="Probability") if classifies else None
+
+    def predictions(self, estimator: Any) -> Read:
+        if _loss(estimator) in ("Poisson", "Tweedie"):
+            return partial(_predict, kind="Exponent")
+        return super().predictions(estimator)
+
+    def is_multilabel(self, estimator: Any, sample: Any) -> bool:
+        return _loss(estimator) in MULTILABEL
+
+    def may_outvote_scores(self, estimator: Any) -> bool:
+        return False
+
+    def raw(self, estimator: Any) -> Raw | None:
+        return Raw(partial(_predict, kind="RawFormulaVal"))
 
     def schema(self, estimator: Any) -> Schema:
         names = list(estimator.feature_names_)
         unnamed = names == [str(position) for position in range(len(names))]
-        return Schema(None if unnamed else names, len(names))
+        categorical = frozenset(estimator.get_cat_feature_indices())
+        others = {*estimator.get_text_feature_indices(), *estimator.get_embedding_feature_indices()}
+        numeric = frozenset(range(len(names))) - categorical - others
+        return Schema(None if unnamed else names, len(names), categorical=categorical, numeric=numeric)
+
+    def reads_numbers(self, estimator: Any) -> bool:
+        schema = self.schema(estimator)
+        return len(schema.numeric) == schema.width
 
 
-def _margin(estimator: Any, inputs: Any) -> Any:
-    return estimator.predict(inputs, prediction_type="RawFormulaVal")
+def _loss(estimator: Any) -> str:
+    # A sum of models, for one, records no training parameters.
+    trained = "params" in estimator.get_metadata()
+    return estimator.get_all_params().get("loss_function", "").partition(":")[0] if trained else ""
+
+
+def _predict(estimator: Any, inputs: Any, kind: str) -> Any:
+    return estimator.predict(inputs, prediction_type=kind)

@@ -42,9 +42,10 @@ class ScikitLearn(Family):
 
     def schema(self, estimator: Any) -> Schema:
         schema = super().schema(estimator)
-        if not self.reads_numbers(estimator) or schema.width is None:
+        levels = category_levels(estimator)
+        if schema.width is None or not (levels or self.reads_numbers(estimator)):
             return schema
-        return replace(schema, numeric=frozenset(range(schema.width)))
+        return replace(schema, levels=levels, numeric=frozenset(range(schema.width)) - set(levels))
 
     def reads_numbers(self, estimator: Any) -> bool:
         module = type(estimator).__module__
@@ -52,6 +53,15 @@ class ScikitLearn(Family):
         own_parts = module.startswith("sklearn.ensemble._") and module.endswith(("_forest", "_iforest"))
         wraps = any(hasattr(estimator, name) for name in WRAPPED) and not own_parts
         return module.startswith("sklearn.") and "dummy" not in module and not (has_categories or wraps)
+
+
+def category_levels(estimator: Any) -> dict[int, list[Any]]:
+    """The levels, in the order of their codes, of the columns that a tree model splits by category."""
+    if (preprocessor := getattr(estimator, "_preprocessor", None)) is None:
+        return {}
+    _, encoder, is_categorical = preprocessor.transformers_[0]
+    columns = np.flatnonzero(is_categorical).tolist()
+    return {at: levels.tolist() for at, levels in zip(columns, encoder.categories_, strict=True)}
 
 
 def _is_linear_svm(estimator: Any) -> bool:
