@@ -13,11 +13,11 @@ from shapcli.core.errors import InputError, Unsuitable, counted, listing
 from shapcli.core.game import Batch
 from shapcli.models.linear import LinearModel
 from shapcli.values.base import Setting, ValueFunction
-from shapcli.values.model_game import ModelGame, predict_in_calls
+from shapcli.values.fitted import DrawnGame, check_size, draw_count
+from shapcli.values.model_game import predict_in_calls
 from shapcli.values.normal_fit import Normal
 
-MIN_DRAWS = 1 << 13
-MAX_DRAW_CELLS = 1 << 22
+MAX_COLUMNS = 2000
 
 
 class Gaussian(ValueFunction):
@@ -27,17 +27,19 @@ class Gaussian(ValueFunction):
     def __init__(self, setting: Setting) -> None:
         super().__init__(setting)
         data = self.numbers(setting.reference)
-        if len(data) < 2:
-            raise InputError(f"--value {self.name} cannot be fitted to one reference row.", "Give more rows in --data.")
+        check_size(setting, self.name, 2, MAX_COLUMNS)
         if empty := list(setting.reference.columns[np.isnan(data).all(axis=0)]):
             cause = f"--value {self.name} cannot be fitted: {listing(empty)} has no values in the reference."
-            raise InputError(cause, "Give reference rows in which it is filled, or use --value interventional.")
-        self.normal = Normal.fit(self.to_normal(data))
+            raise InputError(cause, "Give reference rows in which it is filled, or use --value generative.")
+        self.normal = self.fit(data)
         if len(data) <= data.shape[1]:
             self.warnings.append(
                 f"The reference has {counted(len(data), 'row')} for {data.shape[1]} columns, "
                 "so its correlations are unreliable."
             )
+
+    def fit(self, data: Floats) -> Normal:
+        return Normal.fit(data)
 
     def to_normal(self, data: Floats) -> Floats:
         """The data on the scale on which it is taken to be normal."""
@@ -90,27 +92,24 @@ class Gaussian(ValueFunction):
         width = len(self.normal.mean)
         if self.nonlinearity is None:
             return np.zeros((1, width))
-        return self.normal.draw(draw_count(self.setting), self.setting.seed)
+        return self.normal.draw(draw_count(self.setting, width), self.setting.seed)
 
     @cached_property
     def draw_values(self) -> Floats:
         return predict_in_calls(self.predict, self.from_scores(self.draws))
 
+    @cached_property
+    def traits(self) -> Floats:
+        from scipy.special import ndtr
+
+        return ndtr(self.draws[:, np.unique(self.setting.players.of_column, return_index=True)[1]])
+
     def game(self, frame: pd.DataFrame) -> "GaussianGame":
         return GaussianGame(self, self.numbers(frame))
 
 
-def draw_count(setting: Setting) -> int:
-    """A power of two: several times the draws that one row's budget can visit."""
-    wanted = min(2 * setting.budget // len(setting.players), MAX_DRAW_CELLS // setting.reference.shape[1])
-    return max(MIN_DRAWS, 1 << max(wanted, 1).bit_length() - 1)
-
-
-class GaussianGame(ModelGame):
+class GaussianGame(DrawnGame):
     """One component per joint draw Z, which serves every coalition: X = Z + Sigma[:,S] Sigma[S,S]^+ (x - Z)_S."""
-
-    shares_work = True
-    prefers_orders = True
 
     def __init__(self, value: Gaussian, data: Floats) -> None:
         super().__init__(value.setting, len(data), data.shape[1], value.predict)
@@ -121,6 +120,12 @@ class GaussianGame(ModelGame):
     @cached_property
     def empty_values(self) -> Floats:
         return self.value.draw_values
+
+    def traits(self) -> Floats | None:
+        return self.value.traits if self.drawn else None
+
+    def made_up(self, batch: Batch) -> pd.DataFrame:
+        return pd.DataFrame(self.points(batch), columns=self.value.setting.reference.columns)
 
     def points(self, batch: Batch) -> Floats:
         value, gram = self.value, self.value.normal.correlation

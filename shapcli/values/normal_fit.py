@@ -1,15 +1,18 @@
 """Fits a multivariate normal, and draws from it."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
-from shapcli.core.arrays import Floats, equal_rows, ratio
-from shapcli.core.conditioning import correlation
+from shapcli.core.arrays import Bools, Floats, Ints, ratio, spans
+from shapcli.core.conditioning import FACTOR_CELLS, correlation
 
 EM_STEPS = 100
-EM_SETTLED = 1e-5
+EM_SETTLED = 1e-4
+#: Keeps the inverse of a singular correlation matrix accurate enough to fill gaps with.
+GAP_RIDGE = 1e-8
 
 
 @dataclass(frozen=True)
@@ -34,6 +37,15 @@ class Normal:
         """Missing values stay NaN."""
         return (data - self.mean) * ratio(np.ones(1), self.deviations)
 
+    def complete(self, data: Floats, rng: np.random.Generator) -> Floats:
+        """The data with each gap drawn, given the rest of its row."""
+        filled = data.copy()
+        for rows, absent, expected, left in _gaps(self.correlation, self.standardize(data), np.isnan(data)):
+            strengths, directions = np.linalg.eigh(left)
+            noise = np.einsum("rij,rj->ri", directions, np.sqrt(np.abs(strengths)) * rng.normal(size=absent.shape))
+            filled[rows, absent] = self.mean[absent] + (expected + noise) * self.deviations[absent]
+        return filled
+
     def draw(self, count: int, seed: int) -> Floats:
         """Standardised draws, spread evenly so that their averages are nearly those of the distribution."""
         from scipy.special import ndtri
@@ -52,21 +64,32 @@ def even_uniforms(count: int, width: int, seed: int) -> Floats:
 
 def _moments(data: Floats) -> tuple[Floats, Floats]:
     """Mean and covariance, by expectation-maximisation where values are missing."""
-    missing = np.isnan(data)
+    missing, width = np.isnan(data), data.shape[1]
     filled = np.where(missing, 0.0, data)
-    gaps = [(pattern, rows) for pattern, rows in equal_rows(missing) if pattern.any()]
-    unseen, covariance = np.zeros((2, data.shape[1], data.shape[1]))
+    unseen, covariance = np.zeros((2, width, width))
     for _ in range(EM_STEPS):
         mean, previous = filled.mean(axis=0), covariance
         covariance = ((filled - mean).T @ (filled - mean) + unseen) / len(data)
         deviations, matrix = correlation(covariance)
-        if not gaps or (np.abs(covariance - previous) <= EM_SETTLED * np.outer(deviations, deviations)).all():
+        units = np.outer(deviations, deviations)
+        if not missing.any() or (np.abs(covariance - previous) <= EM_SETTLED * units).all():
             break
-        scores, unseen = ratio(filled - mean, deviations), np.zeros_like(unseen)
-        for absent, rows in gaps:
-            slopes = np.linalg.solve(matrix[~absent][:, ~absent], matrix[~absent][:, absent])
-            scale = deviations[absent]
-            filled[np.ix_(rows, absent)] = mean[absent] + scores[rows][:, ~absent] @ slopes * scale
-            left = matrix[absent][:, absent] - matrix[absent][:, ~absent] @ slopes
-            unseen[np.ix_(absent, absent)] += len(rows) * left * np.outer(scale, scale)
+        unseen = np.zeros_like(unseen)
+        for rows, absent, expected, left in _gaps(matrix, ratio(filled - mean, deviations), missing):
+            filled[rows, absent] = mean[absent] + expected * deviations[absent]
+            cells = absent[:, :, None] * width + absent[:, None, :]
+            unseen += np.bincount(cells.ravel(), left.ravel(), width**2).reshape(width, width) * units
     return mean, covariance
+
+
+def _gaps(matrix: Floats, scores: Floats, missing: Bools) -> Iterator[tuple[Ints, Ints, Floats, Floats]]:
+    """Rows with equally many gaps, (rows, 1); the gaps' columns; and their conditional means and covariances."""
+    precision, counts = np.linalg.inv(matrix + GAP_RIDGE * np.eye(len(matrix))), missing.sum(axis=1)
+    for count in np.unique(counts[counts > 0]):
+        alike = np.flatnonzero(counts == count)
+        for part in spans(len(alike), FACTOR_CELLS // (count * len(matrix))):
+            rows = alike[part]
+            absent = np.nonzero(missing[rows])[1].reshape(-1, count)
+            left = np.linalg.inv(precision[absent[:, :, None], absent[:, None, :]])
+            pull = np.take_along_axis(np.where(missing[rows], 0.0, scores[rows]) @ precision, absent, axis=1)
+            yield rows[:, None], absent, -np.einsum("rij,rj->ri", left, pull), left

@@ -1,0 +1,29 @@
+"""The Gaussian game on normal scores, mapped back by the reference's quantiles."""
+
+from collections.abc import Mapping
+from typing import ClassVar
+
+import numpy as np
+
+from shapcli.core.arrays import Floats
+from shapcli.values.gaussian import Gaussian
+from shapcli.values.ladder import CELLS, Ladder, cells_of
+from shapcli.values.normal_fit import Normal
+
+
+class Copula(Gaussian):
+    name = "copula"
+    shortcuts: ClassVar[Mapping[str, str]] = {}
+    nonlinearity = "quantiles are not linear"
+
+    def fit(self, data: Floats) -> Normal:
+        self.ladders = [Ladder.by_rank(column[~np.isnan(column)]) for column in data.T]
+        self.quantiles = np.concatenate([ladder.values[ladder.rungs] for ladder in self.ladders])
+        fitted = Normal.fit(self.to_normal(data))
+        return Normal(np.zeros(data.shape[1]), 1.0 * (fitted.deviations > 0), fitted.correlation)
+
+    def to_normal(self, data: Floats) -> Floats:
+        return np.column_stack([ladder.score(column) for ladder, column in zip(self.ladders, data.T, strict=True)])
+
+    def from_scores(self, scores: Floats) -> Floats:
+        return self.quantiles.take(cells_of(scores) + CELLS * np.arange(len(self.ladders)))

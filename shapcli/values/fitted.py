@@ -1,0 +1,49 @@
+"""What the value functions that are fitted to the reference have in common."""
+
+from abc import abstractmethod
+
+import pandas as pd
+
+from shapcli.core.arrays import Ints
+from shapcli.core.errors import InputError, counted
+from shapcli.core.game import Batch
+from shapcli.values.base import Setting
+from shapcli.values.model_game import ModelGame
+
+MIN_DRAWS = 1 << 13
+MAX_DRAW_CELLS = 1 << 22
+
+
+class DrawnGame(ModelGame):
+    """One component per draw from a fitted distribution."""
+
+    shares_work = True
+    prefers_orders = True
+
+    @abstractmethod
+    def made_up(self, batch: Batch) -> pd.DataFrame:
+        """The batch's points, in the user's own columns."""
+
+
+def draw_count(setting: Setting, width: int) -> int:
+    """A power of two: several times the draws, of `width` numbers each, that one row's budget can visit."""
+    wanted = min(2 * setting.budget // len(setting.players), MAX_DRAW_CELLS // width)
+    return max(MIN_DRAWS, 1 << max(wanted, 1).bit_length() - 1)
+
+
+def check_size(setting: Setting, name: str, least_rows: int, most_columns: int) -> None:
+    rows, columns = setting.reference.shape
+    if rows < least_rows:
+        raise InputError(
+            f"--value {name} cannot be fitted to {counted(rows, 'reference row')}; it needs {least_rows} or more.",
+            "Give more rows in --data, or use --value interventional.",
+        )
+    if columns > most_columns:
+        cause = f"--value {name} takes up to {most_columns:,} columns, and the model has {columns:,}."
+        raise InputError(cause, "Use --value interventional.")
+
+
+def pick_cells(table: pd.DataFrame, rows: Ints) -> pd.DataFrame:
+    """Points that take each cell from its own row of the table. `rows` is (points, columns)."""
+    columns = zip(table.items(), rows.T, strict=True)
+    return pd.DataFrame({name: column.iloc[picks].reset_index(drop=True) for (name, column), picks in columns})

@@ -1,0 +1,49 @@
+"""Takes a column to roughly standard normal scores, and any score back to a value that the column holds."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy.special import ndtri
+
+from shapcli.core.arrays import Floats, Ints, ratio
+
+#: Scores are turned back by a table of this many cells, which covers -REACH to REACH.
+CELLS = 1 << 13
+REACH = 6.0
+
+
+@dataclass(frozen=True)
+class Ladder:
+    values: Floats  # distinct, in order
+    scores: Floats
+    rungs: Ints  # (CELLS,) the position in `values` for each cell
+
+    @classmethod
+    def by_rank(cls, column: Floats) -> Self:
+        """Normal scores: a standard normal draw comes back as each value as often as the column holds it."""
+        values, counts = np.unique(column, return_counts=True)
+        edges = ndtri(np.r_[0, np.cumsum(counts)] / len(column))
+        means = -np.diff(np.exp(-(edges**2) / 2)) / np.sqrt(2 * np.pi) * len(column) / counts
+        # Ties narrow the spread. Widening it again must leave each score on its own rung.
+        widened = ratio(means, np.sqrt(counts @ means**2 / len(column)))
+        return cls._of(values, np.clip(widened, (edges[:-1] + means) / 2, (edges[1:] + means) / 2), edges[1:-1])
+
+    @classmethod
+    def by_size(cls, column: Floats) -> Self:
+        """Standard scores: a draw comes back as the nearest value."""
+        values = np.unique(column)
+        scores = ratio(values - column.mean(), column.std())
+        return cls._of(values, scores, (scores[1:] + scores[:-1]) / 2)
+
+    @classmethod
+    def _of(cls, values: Floats, scores: Floats, edges: Floats) -> Self:
+        return cls(values, scores, np.searchsorted(edges, ((np.arange(CELLS) + 0.5) / CELLS * 2 - 1) * REACH))
+
+    def score(self, column: Floats) -> Floats:
+        """NaN stays NaN, and a value beyond the ends scores as the end does."""
+        return np.where(np.isnan(column), np.nan, np.interp(column, self.values, self.scores))
+
+
+def cells_of(scores: Floats) -> Ints:
+    return np.clip((scores + REACH) * (CELLS / (2 * REACH)), 0, CELLS - 1).astype(np.intp)
