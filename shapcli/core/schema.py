@@ -16,3 +16,10 @@ class Schema:
     categorical: frozenset[int] = frozenset()
     #: Columns that the model is known to read as numbers.
     numeric: frozenset[int] = frozenset()
+    #: Columns that it reads as free text, and those that it drops unread.
+    text: frozenset[int] = frozenset()
+    unused: frozenset[int] = frozenset()
+    #: It reads a categorical column that has no `levels` by its codes, so it must be given the training categories.
+    by_code: bool = False
+    #: Its `names` have an underscore for each space, and it takes either spelling.
+    underscored: bool = False
