@@ -1,13 +1,53 @@
-"""Residuals for games whose solver did not supply them."""
+"""Residuals for games whose solver did not supply them: exact if that is affordable, otherwise sampled."""
 
-from shapcli.core.arrays import Ints
+from dataclasses import dataclass
+
+import numpy as np
+
+from shapcli.analysis.sampled_residuals import MAX_PLAYERS, sample_residuals
+from shapcli.core.arrays import Ints, equal_rows, spans
 from shapcli.core.attribution import Residuals
 from shapcli.core.game import Game
 from shapcli.solvers.exact import MAX_SPECTRUM_PLAYERS, exact_cost, solve_exact
 
+#: Shares are meant to be good to about this much. A larger standard error is reported.
+SHARE_ERROR = 0.05
+HELD_CELLS = 1 << 23
 
-def find_residuals(game: Game, allowance: float, seed: int, row_numbers: Ints) -> Residuals | None:
-    """(rows, outputs, players), for at most `allowance` evaluations a row."""
-    if game.n_players <= MAX_SPECTRUM_PLAYERS and all(exact_cost(game, r) <= allowance for r in range(game.n_rows)):
-        return solve_exact(game, residuals=True).residuals
-    return None
+
+@dataclass(frozen=True)
+class FoundResiduals:
+    residuals: Residuals | None  # (rows, outputs, players)
+    warning: str | None = None
+
+
+def find_residuals(game: Game, allowances: Ints, seed: int, row_numbers: Ints) -> FoundResiduals:
+    """Each row may take its allowance of evaluations."""
+    if game.n_players > MAX_PLAYERS:
+        return FoundResiduals(None, f"Residuals stop at {MAX_PLAYERS:,} features; use --group to get them.")
+    parts: list[Residuals] = []
+    blocks, worst = list(_blocks(game, allowances)), 0.0
+    for rows in blocks:
+        first = int(rows[0])
+        enumerable = not game.drawn and game.n_players <= MAX_SPECTRUM_PLAYERS
+        if enumerable and exact_cost(game, first) <= allowances[first]:
+            part = solve_exact(game, residuals=True, rows=rows).residuals
+        else:
+            rng = np.random.default_rng([seed, 1] if game.shares_work else [seed, int(row_numbers[first]), 1])
+            part, error = sample_residuals(game, rows, int(allowances[first]), rng)
+            worst = max(worst, error)
+        assert part is not None
+        parts.append(part)
+    rough = f"Some residual shares have standard errors above {SHARE_ERROR}; a larger --budget sharpens them."
+    return FoundResiduals(Residuals.join(parts)[np.argsort(np.concatenate(blocks))], rough if worst > SHARE_ERROR else None)
+
+
+def _blocks(game: Game, allowances: Ints) -> list[Ints]:
+    """The rows that are done together."""
+    if not game.shares_work:
+        return list(np.arange(game.n_rows)[:, None])
+    return [
+        rows[part]
+        for (allowance,), rows in equal_rows(allowances[:, None])
+        for part in spans(len(rows), HELD_CELLS // (max(allowance, game.n_players**2) * game.n_outputs))
+    ]

@@ -58,3 +58,5 @@ class Attribution:
     residuals: Residuals | None = None
     #: Rows whose sampling ran out of budget before it met the tolerance.
     unsettled: int = 0
+    #: (rows,): the evaluations that sampling spent on each row.
+    spent: Ints | None = None

@@ -27,6 +27,10 @@ class Design(ABC):
     def attribute(self, gains: Floats, total: Floats) -> Floats:
         """(..., players) from v(S) - v(empty), (..., size), and v(everyone) - v(empty), (...)."""
 
+    def roughness(self, gains: Floats, total: Floats, values: Floats) -> Floats:
+        """(..., players): a sign, from one play, of how noisy its `values` are. Repeat plays give it a scale."""
+        return np.zeros_like(values)
+
 
 class Enumeration(Design):
     """Every coalition, in bitmask order."""
@@ -79,9 +83,14 @@ class PairedOrder(Design):
         return np.where(step < self.players - 1, place <= step, place >= self.size - step)
 
     def attribute(self, gains: Floats, total: Floats) -> Floats:
-        ends = {"prepend": np.zeros((*total.shape, 1)), "append": total[..., None]}
-        forward, backward = (np.diff(half, **ends) for half in np.split(gains, 2, axis=-1))  # type: ignore[call-overload]
-        return ((forward + backward[..., ::-1]) / 2)[..., : self.players]
+        forward = self._marginals(gains[..., : self.size // 2], total)
+        return (forward + self._marginals(gains[..., self.size // 2 :], total)[..., ::-1]) / 2
+
+    def roughness(self, gains: Floats, total: Floats, values: Floats) -> Floats:
+        return (self._marginals(gains[..., : self.size // 2], total) - values) ** 2 * (self.players > 2)
+
+    def _marginals(self, gains: Floats, total: Floats) -> Floats:
+        return np.diff(gains, prepend=0.0, append=total[..., None])[..., : self.players]
 
 
 enumeration = lru_cache(maxsize=32)(Enumeration)

@@ -7,7 +7,7 @@ from typing import ClassVar
 import numpy as np
 import pandas as pd
 
-from shapcli.core.arrays import Bools, Floats
+from shapcli.core.arrays import Bools, Floats, ratio
 from shapcli.core.game import Batch
 from shapcli.models.encoding import Encoder, choose_encoder
 from shapcli.values.base import ValueFunction
@@ -33,6 +33,11 @@ class Interventional(ValueFunction):
     @cached_property
     def reference_values(self) -> Floats:
         return predict_in_calls(self.encoder.reference.predict, self.encoder.reference.matrix)
+
+    @cached_property
+    def traits(self) -> Floats:
+        frame, first_columns = self.setting.reference, np.unique(self.setting.players.of_column, return_index=True)[1]
+        return np.array([_trait(frame.iloc[:, at], self.reference_values[:, 0]) for at in first_columns]).T
 
     def game(self, frame: pd.DataFrame) -> "InterventionalGame":
         return InterventionalGame(self, frame)
@@ -62,6 +67,9 @@ class InterventionalGame(ModelGame):
             active[player] |= column
         return active.T
 
+    def traits(self) -> Floats:
+        return self.value.traits
+
     def points(self, batch: Batch) -> Floats:
         # z ^ (x ^ z) & member picks x or z bit for bit, and is much faster than np.where.
         member = np.negative(batch.coalitions.transpose(2, 0, 1).view(np.int8))
@@ -72,6 +80,22 @@ class InterventionalGame(ModelGame):
         mixed &= self.x[:, batch.rows, None] ^ z
         mixed ^= z
         return mixed.view(float).reshape(len(z), -1).T
+
+
+def _trait(column: pd.Series, predictions: Floats) -> Floats:
+    """The column on [0, 1], spaced so that common values, rare values and long tails all get room."""
+    codes, levels = pd.factorize(column, use_na_sentinel=False)
+    counts = np.bincount(codes)
+    values = np.bincount(codes, predictions) / counts  # categories line up by their mean prediction
+    if column.dtype.kind in "iuf":
+        numbers = levels.to_numpy(float, na_value=np.nan)
+        finite = np.isfinite(numbers)
+        values = np.where(finite, numbers, numbers[finite].min(initial=0) - np.ptp(np.r_[numbers[finite], 0]) / 8)
+    order = np.argsort(values, kind="stable")
+    scales = np.cumsum(counts[order]) - counts[order] / 2, np.arange(len(order)), values[order]
+    trait = np.empty(len(order))
+    trait[order] = np.mean([ratio(scale - scale[0], scale[-1] - scale[0]) for scale in scales], axis=0)
+    return trait[codes]
 
 
 def _bits(matrix: Floats) -> np.ndarray:

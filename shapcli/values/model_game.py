@@ -19,6 +19,9 @@ class ModelGame(Game):
         self.n_outputs, self.precision = len(setting.predictor.columns), setting.predictor.precision
         self.predict, self.call_size = predict, rows_per_call(width)
         self.batch_size = 8 * self.call_size
+        # Once glibc has freed a block this large it keeps smaller ones, instead of giving the model's
+        # temporary arrays back to the system after every call and faulting them in again.
+        np.empty(31 << 20, np.uint8)
 
     @abstractmethod
     def points(self, batch: Batch) -> Floats:

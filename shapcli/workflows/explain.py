@@ -8,7 +8,7 @@ import numpy as np
 from shapcli.core.arrays import spans
 from shapcli.core.errors import InputError, Unsuitable, counted
 from shapcli.core.explanation import Explanation, Run
-from shapcli.core.options import FEW_ROWS, GENERAL_METHODS
+from shapcli.core.options import FEW_ROWS, GENERAL_METHODS, SolveOptions
 from shapcli.core.runtime import Reporter, Workers
 from shapcli.inputs.dataset import Block
 from shapcli.values.base import Shortcut, ValueFunction
@@ -22,6 +22,9 @@ TASK_EVALUATIONS = 1 << 19
 SHARING_ROWS = 32
 #: A run of more refits than this is announced.
 MANY_REFITS = 64
+#: Evaluations for a row's sampled residuals after a shortcut, and when --residuals asks for them.
+SHORTCUT_RESIDUAL_BUDGET = 20_000
+ASKED_RESIDUAL_BUDGET = 500_000
 
 
 def explain_scene(
@@ -75,7 +78,16 @@ def prepare_job(scene: Scene, value_name: str | None, workers: Workers, reporter
     if "sampled_from" in reference:
         holds = "are exact" if run.accuracy == "exact" else "and their standard errors hold"
         run.warn(f"The values {holds} for this sample of {reference['rows']:,} reference rows only.")
-    return Job(run, value, solver, few if options.residuals is None else options.residuals), task_rows
+    residuals = few if options.residuals is None else options.residuals
+    return Job(run, value, solver, residuals, _least_residual_budget(solver, value, options)), task_rows
+
+
+def _least_residual_budget(solver: Shortcut | Plan, value: ValueFunction, options: SolveOptions) -> int:
+    if options.residuals and not value.refits:
+        return options.budget or ASKED_RESIDUAL_BUDGET
+    if isinstance(solver, Plan):
+        return 0 if solver.sampling else int(solver.cost)
+    return options.budget or SHORTCUT_RESIDUAL_BUDGET
 
 
 def run_job(
@@ -98,6 +110,8 @@ def run_job(
         reporter.progress(finished, expected)
         run.model_evaluations += done.evaluations
         _warn_of_refit(run, done)
+        if done.warning:
+            run.warn(done.warning)
         yield replace(done.explanation, run=run)
     for warning in scene.dataset.warnings:
         run.warn(warning)

@@ -20,8 +20,6 @@ from shapcli.workflows.plan import Plan
 #: Optional sections of each row. Each is "module:class", built from the value function and then
 #: called with (rows, game) for an object array, (rows, outputs), of JSON-ready entries.
 EXTRAS = {"what_if": "shapcli.analysis.what_if:WhatIf", "steps": "shapcli.analysis.steps:Steps"}
-#: Residuals may take as many evaluations as the attributions did, or this many after a shortcut.
-SHORTCUT_RESIDUAL_BUDGET = 20_000
 
 
 @dataclass(frozen=True)
@@ -30,6 +28,7 @@ class Done:
     rows: int
     evaluations: int
     unsettled: int
+    warning: str | None
 
 
 @dataclass
@@ -38,6 +37,8 @@ class Job:
     value: ValueFunction
     solver: Shortcut | Plan
     residuals: bool
+    #: Residuals may take as many evaluations as the attributions did, and at least this many.
+    least_residual_budget: int
     extras: dict[str, Callable[[Rows, Callable[[], Game]], np.ndarray]] = field(default_factory=dict)
     #: These two belong to the process that made the job; a worker gets the defaults.
     threads: int = 1
@@ -58,12 +59,14 @@ class Job:
             game().on_batch = self.on_batch
             found = self.solver.solve(game(), self.residuals, rows.numbers, rows.predictions.wanted)
             evaluations, game().on_batch = game().evaluations, None
+        warning = None
         if self.residuals and found.residuals is None:
-            allowance = evaluations / len(block.frame) or SHORTCUT_RESIDUAL_BUDGET
-            found = replace(found, residuals=find_residuals(game(), allowance, self.run.seed, rows.numbers))
+            spent = np.zeros(len(block.frame), int) if found.spent is None else found.spent
+            late = find_residuals(game(), np.maximum(spent, self.least_residual_budget), self.run.seed, rows.numbers)
+            found, warning = replace(found, residuals=late.residuals), late.warning
         refit = game().full_values if self.value.ends_at_refit else None
         extras = {name: extra(rows, game) for name, extra in self.extras.items()}
-        return Done(self._entries(block, rows, found, refit, extras), len(block.frame), evaluations, found.unsettled)
+        return Done(self._entries(block, rows, found, refit, extras), len(block.frame), evaluations, found.unsettled, warning)
 
     def _entries(
         self,

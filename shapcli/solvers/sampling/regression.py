@@ -25,20 +25,30 @@ class PairedRegression(Design):
         self.players, self.size = players, 2 * len(members)
         self._coalitions = np.ascontiguousarray(np.concatenate([members, ~members]).T)
         self._tilt = members.mean(axis=1) - 0.5
-        self.weights = _least_squares_weights(members)  # (pairs, players)
+        self._centred = members - members.mean(axis=1, keepdims=True)
+        noise = _contrast_covariance(members)
+        self._weights = _least_squares_weights(self._centred, members.sum(axis=1), noise)  # (pairs, players)
+        # Scaled so that, under the assumed interactions, the roughness is the variance.
+        noisy_weights = noise @ self._weights
+        spread = self._weights.T @ noisy_weights
+        misfit = np.diag(noise) + (self._centred * (self._centred @ spread - 2 * noisy_weights)).sum(axis=1)
+        self._influence = self._weights**2 * (np.trace(spread) / (misfit @ self._weights**2).sum())
 
     def coalitions(self, part: slice) -> Bools:
         return self._coalitions[:, part]
 
-    def contrasts(self, gains: Floats, total: Floats) -> Floats:
-        """Half of v(S) - v(complement), less what an equal split of the total would give."""
-        own, complement = np.split(gains, 2, axis=-1)
-        return (own - complement) / 2 - total[..., None] * self._tilt
-
     def attribute(self, gains: Floats, total: Floats) -> Floats:
-        contrasts = self.contrasts(gains, total)
-        shifts = contrasts.reshape(-1, self.size // 2) @ self.weights
+        shifts = self._contrasts(gains, total) @ self._weights
         return total[..., None] / self.players + shifts.reshape(*total.shape, -1)
+
+    def roughness(self, gains: Floats, total: Floats, values: Floats) -> Floats:
+        misfits = self._contrasts(gains, total) - values.reshape(-1, self.players) @ self._centred.T
+        return (misfits**2 @ self._influence).reshape(values.shape)
+
+    def _contrasts(self, gains: Floats, total: Floats) -> Floats:
+        """(plays, pairs): half of v(S) - v(complement), less what an equal split of the total would give."""
+        own, complement = np.split(gains, 2, axis=-1)
+        return ((own - complement) / 2 - total[..., None] * self._tilt).reshape(-1, self.size // 2)
 
 
 paired_regression = lru_cache(maxsize=64)(PairedRegression)
@@ -85,8 +95,7 @@ def _interaction_covariance(players: int, distances: Ints) -> Floats:
     return covariance[distances]
 
 
-def _least_squares_weights(members: Bools) -> Floats:
-    """The least noisy weights that are exact for additive games and give each size its Shapley share."""
+def _contrast_covariance(members: Bools) -> Floats:
     players, sizes = members.shape[1], members.sum(axis=1)
     signs = 2.0 * members - 1
     tilt = signs.mean(axis=1)
@@ -95,9 +104,12 @@ def _least_squares_weights(members: Bools) -> Floats:
     noise = _interaction_covariance(players, distances)
     # The contrasts are measured from the line between the empty and the full coalition.
     offset = np.outer(tilt, to_everyone - tilt * noise[0, 0] / 2)
-    noise -= offset + offset.T
+    return noise - offset - offset.T
 
-    centred = members - sizes[:, None] / players
+
+def _least_squares_weights(centred: Floats, sizes: Ints, noise: Floats) -> Floats:
+    """The least noisy weights that are exact for additive games and give each size its Shapley share."""
+    players = centred.shape[1]
     precision = np.linalg.inv(noise)
     weighted = precision @ centred
     weights = weighted @ np.linalg.pinv(centred.T @ weighted, rcond=1e-10, hermitian=True)

@@ -12,7 +12,7 @@ from shapcli.core.game import Game
 from shapcli.solvers.designs import Design, Enumeration, PairedOrder, enumeration, full_regression
 from shapcli.solvers.exact import active_counts, rounding
 from shapcli.solvers.play import Lineup, play
-from shapcli.solvers.sampling.adjustment import extrapolate
+from shapcli.solvers.sampling.adjustment import Extrapolator
 from shapcli.solvers.sampling.regression import paired_regression
 from shapcli.solvers.sampling.schedule import Sweep, plan_sweep, visits_within
 from shapcli.solvers.sampling.tally import Estimate, Tally
@@ -56,27 +56,28 @@ def solve_sampled(
     numbers = np.arange(game.n_rows) if row_numbers is None else row_numbers
     wanted = np.ones(shape[:2], bool) if wanted is None else wanted
     values, errors, unsettled = np.zeros(shape), np.zeros(shape), 0
+    spent, extrapolate = np.zeros(game.n_rows, int), Extrapolator(game)
     held = min(game.n_components * game.n_players, sampling.budget) * game.n_outputs
     for part in spans(game.n_rows, TALLY_CELLS // held if game.shares_work else 1):
         rows: Ints = np.arange(game.n_rows)[part]
         seed = [sampling.seed] if game.shares_work else [sampling.seed, int(numbers[part.start])]
-        sampler = _Sampler(game, rows, sampling, np.random.default_rng(seed))
+        sampler = _Sampler(game, rows, sampling, np.random.default_rng(seed), extrapolate)
         for estimate in sampler.rounds():
             rows = sampler.rows
-            values[rows], errors[rows] = estimate.mean, np.sqrt(estimate.variance)
+            values[rows], errors[rows], spent[rows] = estimate.mean, np.sqrt(estimate.variance), sampler.spent
             if sampling.tolerance is not None:
                 limit = sampling.tolerance * np.abs(values[rows]).max(axis=2) + 8 * sampler.rounding[rows]
                 sampler.keep(((errors[rows].max(axis=2) > limit) & wanted[rows]).any(axis=1))
         unsettled += len(sampler.rows) if sampling.tolerance is not None else 0
-    return Attribution(values, game.empty_values.mean(axis=0), errors, unsettled=unsettled)
+    return Attribution(values, game.empty_values.mean(axis=0), errors, unsettled=unsettled, spent=spent)
 
 
 class _Sampler:
     """Samples for rows that share their draws."""
 
-    def __init__(self, game: Game, rows: Ints, sampling: Sampling, rng: np.random.Generator) -> None:
+    def __init__(self, game: Game, rows: Ints, sampling: Sampling, rng: np.random.Generator, extrapolate: Extrapolator) -> None:
         self.game, self.rows, self.sampling, self.rng = game, rows, sampling, rng
-        self.rounding = rounding(game)
+        self.extrapolate, self.rounding, self.spent = extrapolate, rounding(game), 0
         self.order = rng.permutation(game.n_components)
         self.active = game.active(int(rows[0]))
         counts = active_counts(game, int(rows[0])) if self.active is None else self.active.sum(axis=1)
@@ -137,10 +138,14 @@ class _Sampler:
         position[self.order] = np.arange(len(position))
         for outcome in play(self.game, (each for entry in plays for each in self._lineups(*entry))):
             lineup, design = outcome.lineup, outcome.lineup.design
-            estimates = lineup.by_player(design.attribute(outcome.gains, outcome.total))
-            if self.active is not None:
-                estimates *= self.active[lineup.components][:, None]  # padding picks up noise
-            tally.add(position[lineup.components], estimates.swapaxes(0, 1), isinstance(design, Enumeration))
+            self.spent += len(lineup.components) * design.size
+            values = design.attribute(outcome.gains, outcome.total)
+            estimates, roughness = map(lineup.by_player, (values, design.roughness(outcome.gains, outcome.total, values)))
+            if self.active is not None and not isinstance(design, PairedOrder):
+                active = self.active[lineup.components][:, None]  # padding picks up noise
+                estimates, roughness = estimates * active, roughness * active
+            exact = isinstance(design, Enumeration)
+            tally.add(position[lineup.components], estimates.swapaxes(0, 1), roughness.swapaxes(0, 1), exact)
 
     def _lineups(self, design: Design, visits: Ints) -> Iterator[Lineup]:
         n, ends = self.game.n_players, np.cumsum(visits)
@@ -160,12 +165,8 @@ class _Sampler:
         return Tally((len(self.rows), self.game.n_outputs, self.game.n_players))
 
     def _estimate(self, tally: Tally) -> Estimate:
-        game, means = self.game, tally.means()
-        if len(means) == game.n_components:
-            mean = means.mean(axis=0)
-            misfits = means - mean
-        else:
-            mean, misfits = extrapolate(game, self.order[: len(means)], means)
+        game = self.game
+        mean, misfits = self.extrapolate(self.order[: len(tally.visits)], tally.means())
         # The total is known, so its error goes back to the players in proportion to their variance.
         spread = (misfits**2).mean(axis=0)
         anyone = np.ones(game.n_players) if self.active is None else self.active.any(axis=0)

@@ -11,8 +11,8 @@ from shapcli.solvers.sampling.regression import MAX_PAIRS
 #: Below this many pairs per player, a regression is noisier than the same budget of orders.
 MIN_PAIRS_PER_PLAYER = 2
 #: Second visits measure the noise. These are their least number and their share of the first visits.
-MIN_SECOND_VISITS = 16
-SECOND_VISIT_SHARE = 0.12
+MIN_SECOND_VISITS = 12
+SECOND_VISIT_SHARE = 0.08
 
 
 def visits_within(costs: Floats, budget: float, drawn: bool = False) -> Ints:
@@ -21,7 +21,7 @@ def visits_within(costs: Floats, budget: float, drawn: bool = False) -> Ints:
     costs = np.maximum(costs, 1)
     passes, left = divmod(budget, costs.sum())
     # Early second visits come in late in the first pass, when the noise within components starts to matter.
-    early = 0 if drawn else min(total, max(MIN_SECOND_VISITS // 2, int(SECOND_VISIT_SHARE * total)))
+    early = 0 if drawn else min(total, max(MIN_SECOND_VISITS * 2 // 3, int(SECOND_VISIT_SHARE * total)))
     if budget >= costs.sum() + costs[:early].sum():
         return int(passes) + (np.cumsum(costs) <= left)
     due = np.r_[position, np.maximum(total * np.sqrt((position[:early] + 1) / max(early, 1)), position[:early])]
@@ -55,7 +55,7 @@ def plan_sweep(counts: Ints, budget: float) -> Sweep | None:
     if left < 0:
         return None
     if len(sampled):
-        repeats = 1 + max(MIN_SECOND_VISITS, min(len(sampled), 100), SECOND_VISIT_SHARE * len(sampled)) / len(sampled)
+        repeats = 1 + max(MIN_SECOND_VISITS / len(sampled), SECOND_VISIT_SHARE)
         density = _ladder(min(left / (2 * sampled.sum() * repeats), MAX_PAIRS / sampled.max()))
         if density < MIN_PAIRS_PER_PLAYER:
             return None

@@ -1,6 +1,7 @@
 """Running sums of per-component estimates, and the mean and variance that follow from them."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -8,6 +9,8 @@ from shapcli.core.arrays import Bools, Floats, Ints, ratio
 
 #: With fewer repeat visits than this, the spread within components is not told apart from that between.
 MIN_REPEATS = 4
+#: A player's own ratio of variance to roughness counts as much as everyone's at this many repeat visits.
+POOLING_REPEATS = 12
 
 
 @dataclass(frozen=True)
@@ -26,6 +29,7 @@ class Tally:
         # Sums are of differences from the first estimate, which keeps the variance from cancelling.
         self.sums: Floats = np.zeros((0, *shape))
         self.squares: Floats = np.zeros((0, *shape))
+        self.roughness: Floats = np.zeros((0, *shape))
 
     def extend(self, components: int) -> None:
         for name, array in vars(self).items():
@@ -33,17 +37,19 @@ class Tally:
             setattr(self, name, np.concatenate([array, padding]))
 
     def keep(self, rows: Bools) -> None:
-        self.first, self.sums, self.squares = (part[:, rows] for part in (self.first, self.sums, self.squares))
+        for name in ("first", "sums", "squares", "roughness"):
+            setattr(self, name, getattr(self, name)[:, rows])
 
-    def add(self, positions: Ints, estimates: Floats, exact: bool) -> None:
+    def add(self, positions: Ints, estimates: Floats, roughness: Floats, exact: bool) -> None:
         """Record one estimate per entry of `positions`, which is sorted."""
         seen, starts, counts = np.unique(positions, return_index=True, return_counts=True)
         fresh = self.visits[seen] == 0
         self.first[seen[fresh]] = estimates[starts[fresh]]
         if len(positions) > fresh.sum():
             moved = estimates - self.first[positions]
-            self.sums[seen] += np.add.reduceat(moved, starts)
-            self.squares[seen] += np.add.reduceat(moved**2, starts)
+            self.sums[seen] += _run_sums(moved, starts)
+            self.squares[seen] += _run_sums(moved**2, starts)
+        self.roughness[seen] += _run_sums(roughness, starts)
         self.visits[seen] += counts
         self.exact[seen] = exact
 
@@ -54,13 +60,20 @@ class Tally:
         """The sum over components of the variance of their means; None if too few were visited twice."""
         repeated, single = (self.visits > 1) & ~self.exact, (self.visits == 1) & ~self.exact
         visits = self.visits[repeated, None, None, None]
-        freedom = int((visits - 1).sum())
-        if single.any() and freedom < MIN_REPEATS:
+        if single.any() and (visits - 1).sum() < MIN_REPEATS:
             return None
-        spread = np.maximum(self.squares[repeated] - self.sums[repeated] ** 2 / visits, 0) / (visits - 1)
-        # The repeated components are a random few, so they stand in for those visited once.
-        total = (spread / visits).sum(axis=0) + single.sum() * ratio(spread.sum(axis=0), repeated.sum())
-        return total * widening(freedom)
+        # A few components often hold most of the noise, and need not be among the repeated ones. So the
+        # repeats only measure how variance relates to roughness, which every visit shows.
+        spread = np.maximum(self.squares[repeated] - self.sums[repeated] ** 2 / visits, 0) / (visits - 1) / visits
+        rough = self.roughness[repeated] / visits**2
+        weight = rough.sum(axis=3, keepdims=True)
+        freedom = ratio(weight.sum(axis=0) ** 2, (weight**2 / (visits - 1)).sum(axis=0))
+        measured, seen, unseen = spread.sum(axis=0), rough.sum(axis=0), self.roughness[single].sum(axis=0)
+        pooled = ratio(measured.sum(axis=2, keepdims=True), seen.sum(axis=2, keepdims=True))
+        pooled = np.where(freedom > 0, pooled, 1.0)  # the repeats all fell on additive components
+        own = measured + np.where(seen > 0, ratio(measured, seen), pooled) * unseen
+        trust = np.where((freedom > 0) | (unseen > 0), freedom / (freedom + POOLING_REPEATS), 1.0)
+        return (trust * own + (1 - trust) * pooled * (seen + unseen)) * _widening(freedom + POOLING_REPEATS)
 
     def estimate(self, population: int | None, misfits: Floats) -> Floats:
         """The variance of the mean over `population` components (None: endless).
@@ -71,12 +84,16 @@ class Tally:
         noise = None if population is None else self.noise()
         if visited == population and noise is not None:
             return noise / visited**2
-        between = (misfits**2).mean(axis=0) * widening(visited - 1)
+        between = (misfits**2).mean(axis=0) * _widening(max(visited - 1, 1))
         if population is None or noise is None:
             return between / max(visited - 1, 1)
         return between / (visited - 1) * (1 - visited / population) + noise / (visited * population)
 
 
-def widening(freedom: int) -> float:
+def _run_sums(values: Floats, starts: Ints) -> Floats:
+    return values if len(starts) == len(values) else np.add.reduceat(values, starts)
+
+
+def _widening(freedom: Any) -> float:
     """Scales a variance so that 1.96 standard errors span Student's 95% interval."""
-    return (1 + 1.21 / freedom + 1.44 / freedom**2 + 2 / freedom**3) ** 2 if freedom > 0 else 1.0
+    return (1 + 1.21 / freedom + 1.44 / freedom**2 + 2 / freedom**3) ** 2
