@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 BENCH_PYTHON ?= $(firstword $(wildcard $(HOME)/.pyenv/versions/3.12*/bin/python) python3.12)
 BENCH_VENV := .venv-bench
 
-.PHONY: demo test lint bench
+.PHONY: demo test lint bench images
 
 demo: $(VENV)/.base
 	$(BIN)/python sample_data/train.py build
@@ -26,6 +26,10 @@ lint: $(VENV)/.lint
 # make bench DATA=folder ONLY="exact trees"
 bench: $(BENCH_VENV)/.bench
 	$(BENCH_VENV)/bin/python -m benchmarks $(if $(DATA),--data $(DATA)) $(ONLY)
+
+images: $(VENV)/.base
+	$(BIN)/python sample_data/train.py build
+	$(BIN)/python docs/images/make.py build
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

@@ -86,6 +86,7 @@ def test_a_row_gets_the_same_draws_alone_and_among_others(value):
     frame = wide(300, 14)
     among, alone = (explain(bent, frame, frame, value=value, tolerance=0.04, rows=rows) for rows in ("0:8", 5))
     assert_allclose(among.attributions[5], alone.attributions[0], atol=1e-12)
+    assert_allclose(among.residuals.rms[5], alone.residuals.rms[0], atol=1e-12)
 
 
 def test_a_reference_sample_is_exact_for_that_sample_only():

@@ -6,7 +6,7 @@ import numpy as np
 
 from shapcli.analysis.sampled_residuals import MAX_PLAYERS, sample_residuals
 from shapcli.core.arrays import Ints, equal_rows, spans
-from shapcli.core.attribution import Residuals
+from shapcli.core.attribution import Attribution, Residuals
 from shapcli.core.game import Game
 from shapcli.solvers.exact import MAX_SPECTRUM_PLAYERS, exact_cost, solve_exact
 
@@ -21,12 +21,13 @@ class FoundResiduals:
     warning: str | None = None
 
 
-def find_residuals(game: Game, allowances: Ints, seed: int, row_numbers: Ints) -> FoundResiduals:
-    """Each row may take its allowance of evaluations."""
+def find_residuals(game: Game, found: Attribution, least_budget: int, seed: int, row_numbers: Ints) -> FoundResiduals:
+    """A row may take as many evaluations as sampling spent on its attributions, and at least `least_budget`."""
     if game.n_players > MAX_PLAYERS:
         return FoundResiduals(None, f"Residuals stop at {MAX_PLAYERS:,} features; use --group to get them.")
+    allowances = np.maximum(np.zeros(game.n_rows, int) if found.spent is None else found.spent, least_budget)
     parts: list[Residuals] = []
-    blocks, worst = list(_blocks(game, allowances)), 0.0
+    blocks, worst = _blocks(game, allowances), 0.0
     for rows in blocks:
         first = int(rows[0])
         enumerable = not game.drawn and game.n_players <= MAX_SPECTRUM_PLAYERS
@@ -34,7 +35,7 @@ def find_residuals(game: Game, allowances: Ints, seed: int, row_numbers: Ints) -
             part = solve_exact(game, residuals=True, rows=rows).residuals
         else:
             rng = np.random.default_rng([seed, 1] if game.shares_work else [seed, int(row_numbers[first]), 1])
-            part, error = sample_residuals(game, rows, int(allowances[first]), rng)
+            part, error = sample_residuals(game, rows, found.values[rows], int(allowances[first]), rng)
             worst = max(worst, error)
         assert part is not None
         parts.append(part)

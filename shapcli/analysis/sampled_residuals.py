@@ -4,6 +4,7 @@ With D(S) = v(S+i) - v(S-i), rms_i^2 = E[(D(S) - D(S'))^2] / 2, where S' keeps e
 S with a uniformly drawn probability. One star, a coalition and all its neighbours, gives D for every player.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Self
 
@@ -38,12 +39,12 @@ class Layout:
         return cls(min(MAX_BLOCKS, max(2, stars // (2 * pairs * components))), pairs, components)
 
 
-def sample_residuals(game: Game, rows: Ints, allowance: int, rng: np.random.Generator) -> tuple[Residuals, float]:
+def sample_residuals(game: Game, rows: Ints, shapley: Floats, allowance: int, rng: np.random.Generator) -> tuple[Residuals, float]:
     """(rows, outputs, players), and the typical standard error of the shares."""
     layout = Layout.within(allowance // (game.n_players + 1), game)
     centres = _draw_centres(layout, game.n_players, rng)  # (blocks, 2, pairs, players)
     components = _deal_components(layout, game.n_components, rng)
-    gains = np.stack([_marginals(game, rows, *block) for block in zip(centres, components, strict=True)])
+    gains = np.stack(list(_marginals(game, rows, centres, components)))
     # Squares of very large or small values would leave the range of a float.
     unit = np.abs(gains).max(axis=(0, 1, 2, 3))
     gains = ratio(gains, unit)  # (blocks, components, 2, pairs, rows, outputs, players)
@@ -55,13 +56,16 @@ def sample_residuals(game: Game, rows: Ints, allowance: int, rng: np.random.Gene
     variance = _square_of_mean(apart, unvisited).mean(axis=(1, 2)) * layout.pairs / (layout.pairs - 1)
     mean, mean_variance = _mean_marginals(game, components, gains.mean(axis=(2, 3)))
 
-    spread = np.maximum(variance.mean(axis=0), 0)
-    squared_rms = spread * _residual_ratio(near.mean(axis=0), spread, layout)
+    spread = _steadied(variance, (apart**2).mean(axis=(0, 1, 2, 3)))
+    # E[D] differs from the Shapley value only through interactions, so that value is a second estimate of it.
+    lean = ratio(mean_variance, mean_variance + spread)
+    mean, mean_variance = mean + lean * (ratio(shapley, unit) - mean), mean_variance * (1 - lean) ** 2
+    squared_rms = spread * _residual_ratio(near.mean(axis=0), np.maximum(variance.mean(axis=0), 0), layout)
     squared_gradient = spread + np.maximum(mean**2 - mean_variance, 0)
     partner = _partners(apart.mean(axis=1), centres)
     rms, gradient = unit * np.sqrt(squared_rms), unit * np.sqrt(squared_gradient)
     residuals = Residuals.of(rms, gradient, partner, rounding(game)[rows, :, None], sampled=True)
-    return residuals, _share_error(residuals.share, gradient, variance, mean, mean_variance)
+    return residuals, _share_error(residuals.share, gradient, spread, variance, mean, mean_variance)
 
 
 def _draw_centres(layout: Layout, n: int, rng: np.random.Generator) -> Bools:
@@ -78,14 +82,18 @@ def _deal_components(layout: Layout, total: int, rng: np.random.Generator) -> In
     return order[np.arange(layout.blocks * layout.components).reshape(layout.blocks, -1) % total]
 
 
-def _marginals(game: Game, rows: Ints, centres: Bools, components: Ints) -> Floats:
-    """(components, 2, pairs, rows, outputs, players): D at each centre."""
-    n = game.n_players
-    stars = (centres[:, :, None] ^ np.eye(n + 1, n, -1, bool)).reshape(1, -1, n)
-    parts = spans(stars.shape[1], game.batch_size // (len(rows) * len(components)))
-    values = np.concatenate([game.evaluate(Batch(rows[:, None], components, stars[:, part])) for part in parts], axis=2)
-    values = values.reshape(len(rows), len(components), *centres.shape[:2], n + 1, -1).transpose(1, 2, 3, 0, 5, 4)
-    return (values[..., 1:] - values[..., :1]) * np.where(centres, -1, 1)[:, :, None, None]
+def _marginals(game: Game, rows: Ints, centres: Bools, components: Ints) -> Iterator[Floats]:
+    """For each block, (components, 2, pairs, rows, outputs, players): D at each centre."""
+    n, (_, _, pairs, _), per_block = game.n_players, centres.shape, components.shape[1]
+    parts = list(spans(2 * pairs * (n + 1), game.batch_size // (len(rows) * per_block)))
+    stars = ((block[:, :, None] ^ np.eye(n + 1, n, -1, bool)).reshape(1, -1, n) for block in centres)
+    answers = game.evaluate_each(
+        Batch(rows[:, None], who, star[:, part]) for star, who in zip(stars, components, strict=True) for part in parts
+    )
+    for block in centres:
+        values = np.concatenate([next(answers) for _ in parts], axis=2)
+        values = values.reshape(len(rows), per_block, 2, pairs, n + 1, -1).transpose(1, 2, 3, 0, 5, 4)
+        yield (values[..., 1:] - values[..., :1]) * np.where(block, -1, 1)[:, :, None, None]
 
 
 def _square_of_mean(samples: Floats, unvisited: float) -> Floats:
@@ -107,6 +115,19 @@ def _mean_marginals(game: Game, components: Ints, means: Floats) -> tuple[Floats
     return mean, unvisited * (misfits**2).mean(axis=0) / len(visited)
 
 
+def _steadied(variances: Floats, within_components: Floats) -> Floats:
+    """The mean of the blocks' estimates, drawn toward a guess as far as they disagree.
+
+    The guess scales each player's variance within single components, which is precisely known. Without it,
+    noise would often put a variance below 0 and so call an interacting player additive.
+    """
+    measured, noise = variances.mean(axis=0), variances.var(axis=0, ddof=1) / len(variances)
+    scale = np.clip(ratio(measured, within_components), 0, None)
+    guess = within_components * ratio(scale.sum(axis=-1, keepdims=True), (within_components > 0).sum(axis=-1, keepdims=True))
+    doubt = ratio(noise, noise + guess**2)
+    return (1 - doubt) * np.maximum(measured, 0) + doubt * guess
+
+
 def _residual_ratio(near: Floats, variance: Floats, layout: Layout) -> Floats:
     """rms^2 / Var(D): 1/2 for pairwise interactions, toward 1 for higher ones. It varies little between players."""
     pooled = ratio(near.sum(axis=-1, keepdims=True), variance.sum(axis=-1, keepdims=True))
@@ -123,9 +144,8 @@ def _partners(apart: Floats, centres: Bools) -> Ints:
     return np.where(evidence.max(axis=-1) >= PARTNER_EVIDENCE, evidence.argmax(axis=-1), NO_PARTNER)
 
 
-def _share_error(share: Floats, gradient: Floats, variances: Floats, mean: Floats, mean_variance: Floats) -> float:
+def _share_error(share: Floats, gradient: Floats, spread: Floats, variances: Floats, mean: Floats, mean_variance: Floats) -> float:
     """By the delta method, averaged over the players with their gradients as weights; of the worst row."""
-    spread = np.maximum(variances.mean(axis=0), 0)
     from_spread = ratio(variances.var(axis=0, ddof=1) / len(variances), spread**2)
     from_mean = ratio(4 * mean_variance, mean**2)
     errors = np.minimum(share / 2 * ratio(mean**2, mean**2 + spread) * np.sqrt(from_spread + from_mean), 0.5)

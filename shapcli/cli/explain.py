@@ -44,6 +44,7 @@ def explain(
     what_if: o.WhatIf = False,
     steps: o.Steps = False,
     jobs: o.Jobs = None,
+    cluster: o.Cluster = None,
     quiet: o.Quiet = False,
     traceback: o.Traceback = False,
 ) -> None:
@@ -56,7 +57,7 @@ def explain(
         delivery, EXPLANATION_WRITERS, [model, model.rpartition(":")[0], table, data, *(imports or [])]
     ) as current:
         game = GameOptions(value, scale, label, o.parse_groups(group), reference_size)
-        solve = SolveOptions(method, budget, tolerance, seed, residuals)
+        solve = SolveOptions(method, budget, tolerance, seed, True if plot == "residuals" and residuals is None else residuals)
 
         from shapcli.inputs.dataset import Selection
         from shapcli.inputs.model_file import load_model
@@ -68,7 +69,7 @@ def explain(
         selection = Selection(None if rows is None else RowSpec.parse(rows), id, target)
         sources = Sources(load_model(model, imports or (), trusted or ()), table, data, selection, encoding)
         extras = [name for name, asked in (("what_if", what_if), ("steps", steps or plot == "lattice")) if asked]
-        with open_workers(jobs) as workers:
+        with open_workers(jobs, cluster) as workers:
             chunks = explain_scene(Scene(sources, game, solve), value, workers, current.reporter, extras)
             failures = deliver_explanation(chunks, current)
     if failures:

@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from shapcli.core.arrays import Bools, Floats, Ints
+from shapcli.core.runtime import Workers
 
 DEFAULT_BUDGET = 1_000_000
 MAX_EXACT_PLAYERS = 24
@@ -57,6 +58,12 @@ class Game(ABC):
     #: Evaluations so far, and who to tell of each further batch.
     evaluations: int = 0
     on_batch: Callable[[int], None] | None = None
+    #: Where a game may run its costly work.
+    workers: Workers = Workers()
+
+    def __getstate__(self) -> dict[str, object]:
+        # A copy in a worker only evaluates.
+        return {name: value for name, value in vars(self).items() if name not in ("on_batch", "workers")}
 
     @abstractmethod
     def evaluate(self, batch: Batch) -> Floats:

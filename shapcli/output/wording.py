@@ -22,10 +22,11 @@ def describe_run(run: Run) -> list[str]:
         source += f", a sample of {rows:,} of its {reference['sampled_from']:,} rows"
     elif rows is not None:
         source += ", one row as a fixed baseline" if rows == 1 else f", {rows:,} rows"
+    fit = [run.diagnostics["summary"]] if "summary" in run.diagnostics else []
     method = run.method if run.method == run.accuracy else f"{run.method} ({run.accuracy})"
     if run.model_evaluations:
         method += f", {counted(run.model_evaluations, 'evaluation')}"
-    return [f"Value function: {run.value_function}. Method: {method}.", f"Reference: {source}."]
+    return [f"Value function: {run.value_function}. Method: {method}.", f"Reference: {source}.", *fit]
 
 
 def describe_output(label: str | None, scale: str) -> str:

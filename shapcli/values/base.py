@@ -31,6 +31,8 @@ class Setting:
     seed: int = 0
     #: The most evaluations that a row may take, which tells how many draws are worth making.
     budget: int = DEFAULT_BUDGET
+    #: The user's reference rows, also where `reference` is something else, as under `mean` and `tree-path`.
+    data: pd.DataFrame | None = None
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Iterator
+from itertools import chain
 
 import numpy as np
 
@@ -39,22 +40,27 @@ class ModelGame(Game):
         return values
 
     def evaluate_each(self, batches: Iterable[Batch]) -> Iterator[Floats]:
+        groups = self.workers.map(ModelGame._evaluate_together, self, self._grouped(batches), None)
+        return chain.from_iterable(groups)
+
+    def _grouped(self, batches: Iterable[Batch]) -> Iterator[list[Batch]]:
         waiting: list[Batch] = []
         size = 0
         for batch in batches:
             if waiting and size + batch.size > self.call_size:
-                yield from self._evaluate_together(waiting)
+                yield waiting
                 waiting, size = [], 0
             waiting.append(batch)
             size += batch.size
-        yield from self._evaluate_together(waiting)
+        if waiting:
+            yield waiting
 
-    def _evaluate_together(self, batches: list[Batch]) -> Iterable[Floats]:
-        if len(batches) < 2:
-            return map(self.evaluate, batches)
+    def _evaluate_together(self, batches: list[Batch]) -> list[Floats]:
+        if len(batches) == 1:
+            return [self.evaluate(batches[0])]
         values = self.predict(np.concatenate([self.points(batch).T for batch in batches], axis=1).T)
         parts = np.split(values, np.cumsum([batch.size for batch in batches])[:-1])
-        return (part.reshape(*batch.shape, -1) for part, batch in zip(parts, batches, strict=True))
+        return [part.reshape(*batch.shape, -1) for part, batch in zip(parts, batches, strict=True)]
 
 
 def predict_in_calls(predict: Callable[[Floats], Floats], matrix: Floats) -> Floats:

@@ -37,6 +37,7 @@ def explain(
     encoding: str = "utf-8",
     seed: int = 0,
     jobs: int | None = None,
+    cluster: str | None = None,
 ) -> Explanation:
     """Shapley values of a fitted model, or a function, for the rows of `table`.
 
@@ -48,6 +49,6 @@ def explain(
     options = GameOptions(value, scale, None if class_ is None else str(class_), group or {}, reference_size)
     solve = SolveOptions(method, None if budget is None else int(budget), tolerance, seed, residuals)
     extras = [name for name, asked in (("what_if", what_if), ("steps", steps)) if asked]
-    with open_workers(jobs) as workers:
+    with open_workers(jobs, cluster) as workers:
         scene = Scene(Sources(file, table, data, selection, encoding), options, solve)
         return Explanation.join(explain_scene(scene, value, workers, Reporter(), extras))

@@ -18,6 +18,8 @@ from shapcli.workflows.scene import Scene
 
 #: Evaluations per task: enough to hide the cost of a task, few enough to share out evenly.
 TASK_EVALUATIONS = 1 << 19
+#: With fewer tasks than this, the workers share each row's batches instead.
+TASKS_PER_WORKER = 6
 #: Rows per task when they share the cost of each coalition.
 SHARING_ROWS = 32
 #: A run of more refits than this is announced.
@@ -49,8 +51,6 @@ def prepare_job(scene: Scene, value_name: str | None, workers: Workers, reporter
         method, solver = found
         accuracy, task_rows = solver.accuracy, solver.block_rows
     else:
-        if value.refits:
-            value.workers = workers
         game = value.game(scene.first.frame)
         solver = make_plan(game, options, scene.more_rows)
         method, accuracy = solver.method, "sampled" if solver.sampling else "exact"
@@ -101,11 +101,15 @@ def run_job(
         under_way = min(under_way + evaluations / max(getattr(solver, "cost", 1), 1), task_rows)
         reporter.progress(finished + under_way, expected)
 
-    job.threads, job.on_batch = workers.count, on_batch
-    in_place = job.value.refits or (isinstance(solver, Shortcut) and solver.threaded and not workers.remote)
     tasks = (_cut(block, part) for block in blocks for part in spans(len(block.frame), task_rows))
     total = expected and -(-expected // task_rows)
-    for done in (Workers() if in_place else workers).map(Job.explain, job, tasks, total):
+    job.threads, job.on_batch = 1 if workers.remote else workers.count, on_batch
+    if isinstance(solver, Shortcut):
+        across_rows = workers.remote or not solver.threaded
+    else:
+        across_rows = not job.value.refits and (total is None or total >= TASKS_PER_WORKER * workers.count)
+    job.workers = Workers() if across_rows else workers
+    for done in (workers if across_rows else Workers()).map(Job.explain, job, tasks, total):
         finished, under_way, unsettled = finished + done.rows, 0.0, unsettled + done.unsettled
         reporter.progress(finished, expected)
         run.model_evaluations += done.evaluations

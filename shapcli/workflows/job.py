@@ -13,6 +13,7 @@ from shapcli.core.arrays import Floats
 from shapcli.core.attribution import Attribution
 from shapcli.core.explanation import Explanation, Run
 from shapcli.core.game import Game
+from shapcli.core.runtime import Workers
 from shapcli.inputs.dataset import Block
 from shapcli.values.base import Rows, Shortcut, ValueFunction
 from shapcli.workflows.plan import Plan
@@ -40,12 +41,14 @@ class Job:
     #: Residuals may take as many evaluations as the attributions did, and at least this many.
     least_residual_budget: int
     extras: dict[str, Callable[[Rows, Callable[[], Game]], np.ndarray]] = field(default_factory=dict)
-    #: These two belong to the process that made the job; a worker gets the defaults.
+    #: These three belong to the process that made the job; a worker gets the defaults.
     threads: int = 1
     on_batch: Callable[[int], None] | None = None
+    #: Where the games run their batches, when there are too few rows to share out.
+    workers: Workers = field(default_factory=Workers)
 
     def __getstate__(self) -> dict[str, object]:
-        return vars(self) | {"threads": 1, "on_batch": None}
+        return vars(self) | {"threads": 1, "on_batch": None, "workers": Workers()}
 
     def add_extra(self, name: str) -> None:
         self.extras[name] = resolve_name(EXTRAS[name])(self.value)
@@ -56,13 +59,12 @@ class Job:
         if isinstance(self.solver, Shortcut):
             found, evaluations = self.solver.solve(rows, self.residuals, self.threads), 0
         else:
-            game().on_batch = self.on_batch
+            game().on_batch, game().workers = self.on_batch, self.workers
             found = self.solver.solve(game(), self.residuals, rows.numbers, rows.predictions.wanted)
             evaluations, game().on_batch = game().evaluations, None
         warning = None
         if self.residuals and found.residuals is None:
-            spent = np.zeros(len(block.frame), int) if found.spent is None else found.spent
-            late = find_residuals(game(), np.maximum(spent, self.least_residual_budget), self.run.seed, rows.numbers)
+            late = find_residuals(game(), found, self.least_residual_budget, self.run.seed, rows.numbers)
             found, warning = replace(found, residuals=late.residuals), late.warning
         refit = game().full_values if self.value.ends_at_refit else None
         extras = {name: extra(rows, game) for name, extra in self.extras.items()}

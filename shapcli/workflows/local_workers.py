@@ -1,0 +1,148 @@
+"""Runs tasks in this process, and starts others beside it once they would pay for their start."""
+
+import os
+import pickle
+import signal
+import tempfile
+import time
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import BrokenExecutor, Future
+from contextlib import ExitStack
+from functools import lru_cache
+from typing import Any
+
+from shapcli.core.errors import InputError
+from shapcli.core.runtime import Item, Result, Workers
+
+#: Processes are started when about this much work is left, or has been done with no end in sight.
+WORTH_SECONDS = 2.0
+UNKNOWN_END_SECONDS = 0.6
+#: A model that keeps more cores than this busy, with the thread pools held to one, runs its own threads.
+OWN_THREADS = 1.4
+#: An idle worker leaves after this long, so none outlives a parent that was killed outright.
+IDLE_SECONDS = 20
+ONE_THREAD = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL", "BLIS", "NUMBA")}
+
+
+class LocalWorkers(Workers):
+    """This process is one of the workers, so it loses no time while the others start."""
+
+    def __init__(self, count: int | None) -> None:
+        import joblib
+
+        self.count = count or joblib.cpu_count()
+        self._resources = ExitStack()
+        self._pool: Any = None
+        self._started: list[Future[None]] = []
+        self._sent: tuple[Any, str] | None = None
+        self._spent = 0.0
+        self._alone, self._cores_busy = self.count == 1, float("inf")
+
+    def close(self) -> None:
+        self._resources.close()
+        self._pool = None
+
+    def map(
+        self, function: Callable[[Any, Item], Result], shared: Any, items: Iterable[Item], total: int | None
+    ) -> Iterator[Result]:
+        pending: deque[Future[Result]] = deque()
+        spent_before = self._spent
+        try:
+            for done, item in enumerate(items, 1):
+                # Near the end, a task that waits in a worker's queue would leave this process idle.
+                depth = 1 if total is not None and total - done < self.count else 2
+                if self._has_room(sum(not each.done() for each in pending), depth) and (path := self._send(shared)):
+                    pending.append(self._pool.submit(_call, function, path, item))
+                else:
+                    pending.append(self._run_here(function, shared, item))
+                    if self._pool is None and not self._alone:
+                        each = (self._spent - spent_before) / done
+                        if self._spent > UNKNOWN_END_SECONDS if total is None else each * (total - done) > WORTH_SECONDS:
+                            self._start(shared)
+                while pending and (pending[0].done() or len(pending) > 4 * self.count):
+                    yield pending.popleft().result()
+            while pending:
+                yield pending.popleft().result()
+        except BrokenExecutor as error:
+            raise InputError(
+                "A worker process died: it ran out of memory, was killed, or crashed inside the model.",
+                "Try again with --jobs 1.",
+            ) from error
+
+    def _run_here(self, function: Callable[[Any, Item], Result], shared: Any, item: Item) -> Future[Result]:
+        wall, cpu = time.perf_counter(), time.process_time()
+        result: Future[Result] = Future()
+        result.set_result(function(shared, item))
+        wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
+        self._spent += wall
+        if self._pool is not None:
+            self._cores_busy = min(self._cores_busy, cpu / max(wall, 1e-9))
+            if self._cores_busy > OWN_THREADS and all(each.done() for each in self._started):
+                self._go_alone()
+        return result
+
+    def _has_room(self, outstanding: int, depth: int) -> bool:
+        if self._pool is None or self._cores_busy > OWN_THREADS or not any(each.done() for each in self._started):
+            return False
+        if any(each.done() and isinstance(each.exception(), _CannotTravel) for each in self._started):
+            self._go_alone()
+            return False
+        return outstanding < depth * (self.count - 1)
+
+    def _go_alone(self) -> None:
+        self._alone = True
+        self.close()
+
+    def _start(self, shared: Any) -> None:
+        from joblib.externals.loky import ProcessPoolExecutor
+        from threadpoolctl import threadpool_limits
+
+        self._folder = self._resources.enter_context(tempfile.TemporaryDirectory(prefix="shapcli-"))
+        if path := self._send(shared):
+            self._resources.enter_context(threadpool_limits(1))
+            self._pool = ProcessPoolExecutor(self.count - 1, timeout=IDLE_SECONDS, env=ONE_THREAD, initializer=_settle)
+            self._resources.callback(self._pool.shutdown, kill_workers=True)
+            self._started = [self._pool.submit(_warm_up, path) for _ in range(self.count - 1)]
+
+    def _send(self, shared: Any) -> str | None:
+        """The file from which workers load `shared`, or None if it cannot be pickled."""
+        import cloudpickle
+
+        if self._sent is None or self._sent[0] is not shared:
+            handle, path = tempfile.mkstemp(dir=self._folder)
+            try:
+                with open(handle, "wb") as file:
+                    cloudpickle.dump(shared, file)
+            except Exception:  # a model may hold a lock or a connection; it then runs here only
+                self._go_alone()
+                return None
+            self._sent = shared, path
+        return self._sent[1]
+
+
+class _CannotTravel(Exception):
+    """The model could be pickled but not loaded again."""
+
+
+def _settle() -> None:
+    # Ctrl-C reaches the whole process group; the parent stops its workers itself.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    os.dup2(2, 1)
+
+
+@lru_cache(maxsize=1)
+def _load(path: str) -> Any:
+    with open(path, "rb") as file:
+        return pickle.load(file)
+
+
+def _warm_up(path: str) -> None:
+    try:
+        _load(path)
+    except Exception as error:
+        raise _CannotTravel from error
+
+
+def _call(function: Callable[[Any, Item], Result], path: str, item: Item) -> Result:
+    return function(_load(path), item)
