@@ -32,7 +32,9 @@ class BlackBox:
 
 
 def ours(predict, rows, reference, **options):
-    return explain(lambda frame: predict(frame.to_numpy()), rows, reference, **{"residuals": False, "jobs": 1} | options)
+    return explain(
+        lambda frame: predict(frame.to_numpy()), rows, reference, **{"residuals": False, "jobs": 1} | options
+    )
 
 
 def _box(predict, data, truth=None, **options):

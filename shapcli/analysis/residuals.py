@@ -35,12 +35,14 @@ def find_residuals(game: Game, found: Attribution, least_budget: int, seed: int,
             part = solve_exact(game, residuals=True, rows=rows).residuals
         else:
             rng = np.random.default_rng([seed, 1] if game.shares_work else [seed, int(row_numbers[first]), 1])
-            part, error = sample_residuals(game, rows, found.values[rows], int(allowances[first]), rng)
+            part, error = sample_residuals(game, rows, int(allowances[first]), rng)
             worst = max(worst, error)
         assert part is not None
         parts.append(part)
     rough = f"Some residual shares have standard errors above {SHARE_ERROR}; a larger --budget sharpens them."
-    return FoundResiduals(Residuals.join(parts)[np.argsort(np.concatenate(blocks))], rough if worst > SHARE_ERROR else None)
+    return FoundResiduals(
+        Residuals.join(parts)[np.argsort(np.concatenate(blocks))], rough if worst > SHARE_ERROR else None
+    )
 
 
 def _blocks(game: Game, allowances: Ints) -> list[Ints]:

@@ -39,7 +39,7 @@ class Layout:
         return cls(min(MAX_BLOCKS, max(2, stars // (2 * pairs * components))), pairs, components)
 
 
-def sample_residuals(game: Game, rows: Ints, shapley: Floats, allowance: int, rng: np.random.Generator) -> tuple[Residuals, float]:
+def sample_residuals(game: Game, rows: Ints, allowance: int, rng: np.random.Generator) -> tuple[Residuals, float]:
     """(rows, outputs, players), and the typical standard error of the shares."""
     layout = Layout.within(allowance // (game.n_players + 1), game)
     centres = _draw_centres(layout, game.n_players, rng)  # (blocks, 2, pairs, players)
@@ -57,9 +57,6 @@ def sample_residuals(game: Game, rows: Ints, shapley: Floats, allowance: int, rn
     mean, mean_variance = _mean_marginals(game, components, gains.mean(axis=(2, 3)))
 
     spread = _steadied(variance, (apart**2).mean(axis=(0, 1, 2, 3)))
-    # E[D] differs from the Shapley value only through interactions, so that value is a second estimate of it.
-    lean = ratio(mean_variance, mean_variance + spread)
-    mean, mean_variance = mean + lean * (ratio(shapley, unit) - mean), mean_variance * (1 - lean) ** 2
     squared_rms = spread * _residual_ratio(near.mean(axis=0), np.maximum(variance.mean(axis=0), 0), layout)
     squared_gradient = spread + np.maximum(mean**2 - mean_variance, 0)
     partner = _partners(apart.mean(axis=1), centres)
@@ -123,7 +120,9 @@ def _steadied(variances: Floats, within_components: Floats) -> Floats:
     """
     measured, noise = variances.mean(axis=0), variances.var(axis=0, ddof=1) / len(variances)
     scale = np.clip(ratio(measured, within_components), 0, None)
-    guess = within_components * ratio(scale.sum(axis=-1, keepdims=True), (within_components > 0).sum(axis=-1, keepdims=True))
+    guess = within_components * ratio(
+        scale.sum(axis=-1, keepdims=True), (within_components > 0).sum(axis=-1, keepdims=True)
+    )
     doubt = ratio(noise, noise + guess**2)
     return (1 - doubt) * np.maximum(measured, 0) + doubt * guess
 
@@ -144,7 +143,9 @@ def _partners(apart: Floats, centres: Bools) -> Ints:
     return np.where(evidence.max(axis=-1) >= PARTNER_EVIDENCE, evidence.argmax(axis=-1), NO_PARTNER)
 
 
-def _share_error(share: Floats, gradient: Floats, spread: Floats, variances: Floats, mean: Floats, mean_variance: Floats) -> float:
+def _share_error(
+    share: Floats, gradient: Floats, spread: Floats, variances: Floats, mean: Floats, mean_variance: Floats
+) -> float:
     """By the delta method, averaged over the players with their gradients as weights; of the worst row."""
     from_spread = ratio(variances.var(axis=0, ddof=1) / len(variances), spread**2)
     from_mean = ratio(4 * mean_variance, mean**2)

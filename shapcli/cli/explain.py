@@ -57,7 +57,9 @@ def explain(
         delivery, EXPLANATION_WRITERS, [model, model.rpartition(":")[0], table, data, *(imports or [])]
     ) as current:
         game = GameOptions(value, scale, label, o.parse_groups(group), reference_size)
-        solve = SolveOptions(method, budget, tolerance, seed, True if plot == "residuals" and residuals is None else residuals)
+        solve = SolveOptions(
+            method, budget, tolerance, seed, True if plot == "residuals" and residuals is None else residuals
+        )
 
         from shapcli.inputs.dataset import Selection
         from shapcli.inputs.model_file import load_model

@@ -93,7 +93,9 @@ WhatIf = Annotated[
 Steps = Annotated[bool, option("--steps", panel=OUTPUT, help="Add each coalition and weighted marginal contribution.")]
 
 Jobs = Annotated[int | None, option("--jobs", metavar="N", panel=RUNNING, help="Cores to use. Default: all.")]
-Cluster = Annotated[str | None, option("--cluster", metavar="ADDRESS", panel=RUNNING, help="Run on this Dask scheduler.")]
+Cluster = Annotated[
+    str | None, option("--cluster", metavar="ADDRESS", panel=RUNNING, help="Run on this Dask scheduler.")
+]
 Quiet = Annotated[bool, option("--quiet", "-q", panel=RUNNING, help="No progress bar or notes.")]
 Traceback = Annotated[bool, option("--traceback", panel=RUNNING, help="Show where an error arose.")]
 

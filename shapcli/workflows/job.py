@@ -68,7 +68,9 @@ class Job:
             found, warning = replace(found, residuals=late.residuals), late.warning
         refit = game().full_values if self.value.ends_at_refit else None
         extras = {name: extra(rows, game) for name, extra in self.extras.items()}
-        return Done(self._entries(block, rows, found, refit, extras), len(block.frame), evaluations, found.unsettled, warning)
+        return Done(
+            self._entries(block, rows, found, refit, extras), len(block.frame), evaluations, found.unsettled, warning
+        )
 
     def _entries(
         self,

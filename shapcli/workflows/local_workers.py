@@ -58,7 +58,11 @@ class LocalWorkers(Workers):
                     pending.append(self._run_here(function, shared, item))
                     if self._pool is None and not self._alone:
                         each = (self._spent - spent_before) / done
-                        if self._spent > UNKNOWN_END_SECONDS if total is None else each * (total - done) > WORTH_SECONDS:
+                        if (
+                            self._spent > UNKNOWN_END_SECONDS
+                            if total is None
+                            else each * (total - done) > WORTH_SECONDS
+                        ):
                             self._start(shared)
                 while pending and (pending[0].done() or len(pending) > 4 * self.count):
                     yield pending.popleft().result()

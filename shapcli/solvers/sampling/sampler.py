@@ -75,7 +75,9 @@ def solve_sampled(
 class _Sampler:
     """Samples for rows that share their draws."""
 
-    def __init__(self, game: Game, rows: Ints, sampling: Sampling, rng: np.random.Generator, extrapolate: Extrapolator) -> None:
+    def __init__(
+        self, game: Game, rows: Ints, sampling: Sampling, rng: np.random.Generator, extrapolate: Extrapolator
+    ) -> None:
         self.game, self.rows, self.sampling, self.rng = game, rows, sampling, rng
         self.extrapolate, self.rounding, self.spent = extrapolate, rounding(game), 0
         self.order = rng.permutation(game.n_components)
@@ -140,7 +142,9 @@ class _Sampler:
             lineup, design = outcome.lineup, outcome.lineup.design
             self.spent += len(lineup.components) * design.size
             values = design.attribute(outcome.gains, outcome.total)
-            estimates, roughness = map(lineup.by_player, (values, design.roughness(outcome.gains, outcome.total, values)))
+            estimates, roughness = map(
+                lineup.by_player, (values, design.roughness(outcome.gains, outcome.total, values))
+            )
             if self.active is not None and not isinstance(design, PairedOrder):
                 active = self.active[lineup.components][:, None]  # padding picks up noise
                 estimates, roughness = estimates * active, roughness * active
