@@ -40,10 +40,13 @@ class Chains:
     whiten: Floats  # (g, columns, columns): x @ whiten gives independent coordinates, in the run's order
 
 
-def chains(gram: Floats, coalitions: Bools) -> Iterator[Chains]:
-    """Cover (slots, m, columns) coalitions with chains, in groups of bounded size."""
+def _runs(coalitions: Bools) -> Iterator[tuple[Ints, Ints, Ints, Ints]]:
+    """Cover (slots, m, columns) coalitions with nested runs, in groups of bounded size.
+
+    Gives each run's slot and steps, an order of the columns of which its coalitions are prefixes, and their sizes.
+    """
     n_slots, m, width = coalitions.shape
-    breaks = (coalitions[:, :-1] & ~coalitions[:, 1:]).any(axis=(0, 2))
+    breaks = (coalitions[:, :-1] > coalitions[:, 1:]).any(axis=(0, 2))
     starts = np.flatnonzero(np.r_[True, breaks])
     lengths = np.diff(np.r_[starts, m])
     for length in np.unique(lengths):
@@ -51,12 +54,31 @@ def chains(gram: Floats, coalitions: Bools) -> Iterator[Chains]:
         slots, steps = np.repeat(np.arange(n_slots), len(runs)), np.tile(runs, (n_slots, 1))
         for part in spans(len(slots), FACTOR_CELLS // width**2):
             members = coalitions[slots[part, None], steps[part]]
-            order = np.argsort(-members.sum(axis=1), axis=1, kind="stable")
-            factor = np.linalg.cholesky(gram[order[:, :, None], order[:, None, :]])
-            whiten = np.empty_like(factor)
-            whiten[np.arange(len(order))[:, None], order] = np.linalg.inv(factor).transpose(0, 2, 1)
-            known = np.arange(width) < members.sum(axis=2, keepdims=True)
-            yield Chains(slots[part], steps[part], known, whiten)
+            order = np.argsort(-members.sum(axis=1, dtype=np.int32), axis=1, kind="stable")
+            yield slots[part], steps[part], order, members.sum(axis=2, dtype=np.int32)
+
+
+def _factor(gram: Floats, order: Ints) -> Floats:
+    return np.linalg.cholesky(gram.ravel().take(order[:, :, None] * len(gram) + order[:, None, :]))
+
+
+def chains(gram: Floats, coalitions: Bools) -> Iterator[Chains]:
+    for slots, steps, order, sizes in _runs(coalitions):
+        factor = _factor(gram, order)
+        whiten = np.empty_like(factor)
+        whiten[np.arange(len(order))[:, None], order] = np.linalg.inv(factor).transpose(0, 2, 1)
+        yield Chains(slots, steps, np.arange(len(gram)) < sizes[..., None], whiten)
+
+
+def explained(joint: Floats, coalitions: Bools) -> Floats:
+    """(slots, m): `cross[S]' gram[S,S]^+ cross[S]`, where `joint` is the Gram matrix bordered by `cross`."""
+    result = np.empty(coalitions.shape[:2])
+    for slots, steps, order, sizes in _runs(coalitions):
+        # The factor's last row holds what each column adds to those before it.
+        bordered = np.c_[order[:, : sizes.max()], np.full(len(order), len(joint) - 1)]
+        gains = np.c_[np.zeros(len(order)), _factor(joint, bordered)[:, -1, :-1] ** 2]
+        result[slots[:, None], steps] = np.take_along_axis(np.cumsum(gains, axis=1), sizes, axis=1)
+    return result
 
 
 def project(gram: Floats, cross: Floats, points: Floats, coalitions: Bools) -> Floats:

@@ -11,10 +11,11 @@ from shapcli.core.arrays import Bools, Ints
 from shapcli.core.errors import InputError
 from shapcli.models.columnwise import columnwise_prefix, selected_positions
 from shapcli.models.model import Model, calling_model, flatten, sklearn_class, transform
+from shapcli.models.refit_settings import parameters, rebuilt, seeded_clone
 
 #: Parameters with one entry per column, that list columns, and that count columns.
 PER_COLUMN = ("monotonic_cst", "monotone_constraints", "feature_types", "feature_weights")
-COLUMN_LISTS = ("categorical_features", "cat_features", "categorical_feature")
+COLUMN_LISTS = ("categorical_features", "cat_features", "categorical_feature", "categorical_column", "text_features")
 COLUMN_COUNTS = ("n_components", "k", "max_features", "n_features_to_select")
 
 
@@ -46,11 +47,7 @@ class Refitter:
 
     @classmethod
     def of(cls, model: Model, training: pd.DataFrame, target: Any, seed: int) -> Self:
-        if not hasattr(model.final, "fit") or not hasattr(model.final, "get_params"):
-            raise InputError(
-                f"The model ({type(model.final).__name__}) cannot be refitted.",
-                "Give a scikit-learn style estimator, or use --value interventional.",
-            )
+        check_refittable(model.final)
         shared = len(columnwise_prefix(model.steps, training.shape[1]))
         shared = next((at for at, step in enumerate(model.steps[:shared]) if _selects(step)), shared)
         encoders = [seeded_clone(step, seed) for step in model.steps[:shared]]
@@ -58,6 +55,13 @@ class Refitter:
             encoded = _fit_transform(encoders, model.prepare(training), target)
         origin = [np.arange(training.shape[1]), *columnwise_prefix(encoders, training.shape[1])][-1]
         return cls(model, encoders, origin, encoded, target, seed)
+
+    @classmethod
+    def of_unfitted(cls, model: Model, training: pd.DataFrame, target: Any, seed: int) -> Self:
+        """Only a fit shows which steps work column by column."""
+        everything = np.arange(training.shape[1])
+        fitted = cls(model, [], everything, training, target, seed).fit(everything >= 0)
+        return cls.of(Model(fitted.steps, fitted.final), training, target, seed)
 
     @property
     def rest(self) -> list[Any]:
@@ -84,11 +88,12 @@ class Refitter:
         return Refit(steps, final, keep, constant)
 
 
-def seeded_clone(estimator: Any, seed: int) -> Any:
-    """An unfitted copy; whatever the user left unseeded gets `seed`."""
-    copy = clone(estimator)
-    unseeded = [name for name, value in copy.get_params().items() if name.endswith("random_state") and value is None]
-    return copy.set_params(**dict.fromkeys(unseeded, seed % 2**32)) if unseeded else copy
+def check_refittable(final: Any) -> None:
+    if isinstance(final, type) or not hasattr(final, "fit") or not hasattr(final, "get_params"):
+        raise InputError(
+            f"The model ({type(final).__name__}) cannot be refitted.",
+            "Give a pickle, joblib or .skops file of a scikit-learn style estimator or pipeline.",
+        )
 
 
 def _fit_transform(steps: list[Any], inputs: Any, target: Any) -> Any:
@@ -137,7 +142,7 @@ def _narrowed(step: Any, keep: Bools, sees_subset: bool) -> Any:
         str(names[at]): str(names[at]) for at in kept if names is not None
     }
     changes: dict[str, Any] = {}
-    for name, value in step.get_params(deep=False).items():
+    for name, value in (settings := parameters(step)).items():
         listed = isinstance(value, list | tuple | np.ndarray)
         if name in COLUMN_COUNTS and isinstance(value, int):
             changes[name] = min(value, len(kept))
@@ -147,7 +152,7 @@ def _narrowed(step: Any, keep: Bools, sees_subset: bool) -> Any:
             changes[name] = (tuple if isinstance(value, tuple) else list)(value[at] for at in kept)
         elif listed and name in COLUMN_LISTS:
             changes[name] = [renamed[key] for key in value if key in renamed] or None
-    return clone(step).set_params(**changes) if changes else step
+    return rebuilt(step, settings | changes) if changes else step
 
 
 def _narrowed_branches(transformer: Any, keep: Bools) -> Any:

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from shapcli.core.arrays import Bools, Floats, Ints
-from shapcli.values.base import Setting
+from shapcli.core.schema import Schema
 from shapcli.values.ladder import Ladder
 
 UNKNOWN = -1
@@ -73,9 +73,9 @@ class TableCode:
     columns: list[ColumnCode]
 
     @classmethod
-    def of(cls, setting: Setting) -> Self:
-        levels = setting.predictor.model.schema.levels
-        return cls([ColumnCode.of(column, at in levels) for at, (_, column) in enumerate(setting.reference.items())])
+    def of(cls, reference: pd.DataFrame, schema: Schema) -> Self:
+        listed = {*schema.levels, *schema.categorical}
+        return cls([ColumnCode.of(column, at in listed) for at, (_, column) in enumerate(reference.items())])
 
     @property
     def sizes(self) -> Ints:

@@ -50,7 +50,8 @@ class Gaussian(ValueFunction):
         return self.normal.mean + scores * self.normal.deviations
 
     def numbers(self, frame: pd.DataFrame) -> Floats:
-        levels = self.setting.predictor.model.schema.levels
+        schema = self.setting.predictor.model.schema
+        levels = {*schema.levels, *schema.categorical}
         kinds = enumerate(frame.dtypes.items())
         if others := [name for at, (name, dtype) in kinds if dtype.kind not in "iuf" or at in levels]:
             raise InputError(

@@ -34,7 +34,10 @@ class Generative(ValueFunction):
     def __init__(self, setting: Setting) -> None:
         super().__init__(setting)
         check_size(setting, "generative", MIN_ROWS, MAX_COLUMNS)
-        self.code, rng = TableCode.of(setting), np.random.default_rng(setting.seed)
+        self.code, rng = (
+            TableCode.of(setting.reference, setting.predictor.model.schema),
+            np.random.default_rng(setting.seed),
+        )
         self.layout = _layout(self.code)
         # Threads change the rounding, which the fit could magnify into a different mixture.
         with threadpool_limits(1):

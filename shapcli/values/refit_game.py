@@ -16,7 +16,7 @@ Outcome = Callable[[Bools], Floats]
 
 
 class RefitGame(Game):
-    """`outcome` maps the kept columns to (rows, outputs); `player` says whose each column is."""
+    """`outcome` maps the kept columns to (rows, outputs); `player` says whose each column is, -1 for nobody's."""
 
     shares_work = True
     default_budget = DEFAULT_REFITS
@@ -36,7 +36,7 @@ class RefitGame(Game):
         self.lazy[keep.tobytes()] = values
 
     def evaluate(self, batch: Batch) -> Floats:
-        keeps = batch.coalitions[..., self.player].reshape(-1, len(self.player))
+        keeps = (batch.coalitions[..., self.player] & (self.player >= 0)).reshape(-1, len(self.player))
         keys = [keep.tobytes() for keep in keeps]
         if len(self.known) * self.n_rows * self.n_outputs > REMEMBERED_CELLS:
             self.known.clear()

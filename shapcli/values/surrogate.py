@@ -35,7 +35,7 @@ class Surrogate(ValueFunction):
     def __init__(self, setting: Setting) -> None:
         super().__init__(setting)
         check_size(setting, "surrogate", MIN_ROWS, MAX_COLUMNS)
-        self.code = TableCode.of(setting)
+        self.code = TableCode.of(setting.reference, setting.predictor.model.schema)
         self.varies = np.array([column.n_states > 1 or column.ladder is not None for column in self.code.columns])
         outputs = setting.predictor(setting.reference)
         self.base, self.spread = outputs.mean(axis=0), outputs.std(axis=0)

@@ -1,0 +1,34 @@
+"""How well a value function's coalitions predict the model's output: Frye et al.'s mse_v."""
+
+import numpy as np
+
+from shapcli.core.arrays import Bools
+from shapcli.core.game import Batch, Game
+from shapcli.core.spectrum import memberships
+from shapcli.models.predictor import Predictions
+
+MAX_COALITIONS = 256
+EVALUATIONS = 1 << 20
+MIN_COMPONENTS = 4
+
+
+def proper_coalitions(n_players: int, rng: np.random.Generator) -> Bools:
+    """(coalitions, players), neither empty nor full: all of them, or a uniform sample."""
+    if 1 << n_players <= MAX_COALITIONS:
+        return memberships(np.arange(1, (1 << n_players) - 1), n_players).T
+    drawn = rng.random((MAX_COALITIONS, n_players)) < 0.5
+    return drawn[drawn.any(axis=1) & ~drawn.all(axis=1)]
+
+
+def mse_v(game: Game, predictions: Predictions, coalitions: Bools, rng: np.random.Generator) -> float:
+    """The mean of (f(x) - v(S))^2 over the rows, their wanted outputs and the coalitions."""
+    rows, total = np.arange(game.n_rows)[:, None], game.n_components
+    count = min(total, max(MIN_COMPONENTS, EVALUATIONS // (game.n_rows * len(coalitions))))
+    # Each coalition gets its own sample of the components, so that their errors average out.
+    groups = [coalitions] if total == 1 else list(coalitions[:, None])
+    errors = np.zeros(predictions.values.shape)
+    for values in game.values(Batch(rows, rng.choice(total, count, replace=False), each[None]) for each in groups):
+        errors += ((values.mean(axis=1) - predictions.values[:, None]) ** 2).sum(axis=1)
+        if count < total:  # the square of a sampled mean is too large by that mean's variance
+            errors -= values.var(axis=1, ddof=1).sum(axis=1) * (1 / count - 1 / total)
+    return max(0.0, float(errors[predictions.wanted].mean() / len(coalitions)))

@@ -1,0 +1,55 @@
+"""v(S) = the in-sample R² of least squares, with an intercept, on the columns S."""
+
+import numpy as np
+
+from shapcli.core.arrays import Floats, Ints, spans
+from shapcli.core.conditioning import explained
+from shapcli.core.game import Batch, Game
+from shapcli.values.least_squares import NormalEquations
+
+#: Up to this many players, a table of every coalition takes about a second.
+TABLE_PLAYERS = 20
+SWEEP_CELLS = 1 << 20
+
+
+class RSquaredGame(Game):
+    shares_work = True
+    prefers_orders = True
+    batch_size = 1 << 15
+    precision = 1e-13
+
+    def __init__(self, columns: Floats, target: Floats, player: Ints, n_players: int) -> None:
+        equations = NormalEquations(columns, target[:, None])
+        cross = equations.cross / np.linalg.norm(target - target.mean())
+        # No R² depends on the corner. At 2 the matrix can be factored even when the fit is perfect.
+        self.joint = np.block([[equations.gram, cross], [cross.T, np.full((1, 1), 2.0)]])
+        self.player, self.n_players = player, n_players
+        self.default_budget = 1 << TABLE_PLAYERS
+
+    def evaluate(self, batch: Batch) -> Floats:
+        return np.broadcast_to(explained(self.joint, batch.coalitions[..., self.player]), batch.shape)[..., None]
+
+    def table(self) -> Floats:
+        """Every coalition's value, by bitmask. The widest players go first, while there are few matrices to update."""
+        widths = np.bincount(self.player, minlength=self.n_players)
+        turns = np.argsort(-widths, kind="stable")
+        order = np.r_[np.argsort(np.argsort(turns)[self.player], kind="stable"), len(self.player)]
+        joint = self.joint[np.ix_(order, order)]
+        joint[-1, -1] = 0
+        table = -_sweep(joint[None], widths[turns].tolist()).reshape((2,) * self.n_players)
+        # Axis 0 is the last turn so far, and must become the last player.
+        return table.T.transpose(np.argsort(turns)).T.ravel() + 0.0
+
+
+def _sweep(matrices: Floats, widths: list[int]) -> Floats:
+    """(subsets of the players, matrices): the corner that is left when the subset's columns are eliminated."""
+    if not widths:
+        return matrices[None, :, 0, 0]
+    width, found = widths[0], []
+    for part in spans(len(matrices), SWEEP_CELLS // matrices[0].size):
+        some = matrices[part]
+        head, cross, rest = some[:, :width, :width], some[:, :width, width:], some[:, width:, width:]
+        slopes = cross / head if width == 1 else np.linalg.solve(head, cross)
+        both = np.concatenate([rest, rest - cross.transpose(0, 2, 1) @ slopes])
+        found.append(_sweep(both, widths[1:]).reshape(-1, len(some)))
+    return np.hstack(found)
