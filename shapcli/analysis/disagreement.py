@@ -22,7 +22,7 @@ def disagreements(explanations: Sequence[Explanation]) -> tuple[Bools, Bools]:
     for one, other in permutations(bounds, 2):
         for entry in range(len(rank)):
             rank[entry] |= _overtakes(*(bound[entry] for bound in (*one, *other)))
-    return sign, rank
+    return np.asarray(sign), rank
 
 
 def _margin(explanation: Explanation) -> Floats:
