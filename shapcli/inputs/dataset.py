@@ -1,19 +1,30 @@
 """The rows to explain and the reference data, matched to a model's columns."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field, replace
+from itertools import chain
 
 import numpy as np
 import pandas as pd
 
-from shapcli.core.arrays import Ints, spans
-from shapcli.core.errors import InputError, counted, listing, suggest
+from shapcli.core.arrays import Ints
+from shapcli.core.errors import InputError
 from shapcli.core.schema import Schema
+from shapcli.inputs.column_types import FLOAT, ColumnType, Dates, Labels, Numbers
+from shapcli.inputs.conversion import Converter, Suspect
+from shapcli.inputs.inference import TEXT, infer_types, known_text
+from shapcli.inputs.matching import match_features
+from shapcli.inputs.names import fold_name, tidy
+from shapcli.inputs.reading import convert_all, some_parts
 from shapcli.inputs.row_spec import RowSpec
-from shapcli.inputs.tables import Table
+from shapcli.inputs.table import Part, Table
+from shapcli.inputs.trial import Accepts, check_suspects, settle_dates
 
+#: A block has about this many cells, within these numbers of rows.
 BLOCK_CELLS = 1 << 20
+BLOCK_ROWS = 64, 1 << 16
+#: A larger file is not hashed for the sake of a few of its rows.
+MAX_HASHED_FOR_SELECTION = 1 << 26
 
 
 @dataclass(frozen=True)
@@ -36,81 +47,161 @@ class Reference:
     target: pd.Series | pd.DataFrame | None
     source: str
     sha256: str | None
+    suspects: list[Suspect] = field(default_factory=list)
 
 
 class Dataset:
-    def __init__(self, schema: Schema, rows: Table, data: Table | None, selection: Selection) -> None:
+    """`accepts` lets it ask the model what it takes."""
+
+    def __init__(
+        self, schema: Schema, rows: Table, data: Table | None, selection: Selection, accepts: Accepts | None = None
+    ) -> None:
         self.schema, self.selection, self.rows_table = schema, selection, rows
+        self.accepts = accepts or (lambda frame: True)
         self.warnings: list[str] = []
         self.targets = self._targets(data or rows)
-        self.features = schema.names or self._unnamed_features(rows, data)
-        self.text = {self.features[at] for at, levels in schema.levels.items() if _has_text(levels)}
-        self.reference = None if data is None else self._reference(data, data.read(self.text))
-        if self.reference is not None:
-            self.text |= {name for name, column in self.reference.frame.items() if _has_text(column.dropna()[:1])}
-        self.table = rows.read(self.text | ({selection.id} - set(self.features) if selection.id else set()))
-        self.frame = self._match(rows, self.table)
-        if selection.id is not None and selection.id not in self.table:
-            raise InputError(f"{rows.name} has no column {selection.id!r}.", suggest(selection.id, rows.columns))
-        self.numbers: Ints = np.arange(len(self.frame))
-        if selection.rows:
-            selection.rows.check(len(self.frame), rows.name)
-            self.numbers = self.numbers[selection.rows.holds(self.numbers)]
+        id_name = None if selection.id is None else rows.find(selection.id)
+        self._matching = match_features(schema, rows, data, [*self.targets, *filter(None, [id_name])])
+        self.features = self._matching.features
+        positions, text = self._matching.positions(rows), known_text(schema)
+        self._id: int | None = None
+        if id_name is not None:
+            if (at := rows.names.index(id_name)) not in positions:
+                text.add(len(positions))
+                positions.append(at)
+            self._id = positions.index(at)
+        parts = some_parts(rows, positions, text)
+        first = next(parts)
+        self._parts = chain([first], parts)
+        reference_parts = [] if data is None else self._read_whole(data)
+        self.types = self._settle_types(first, reference_parts, (data or rows).name)
+        self.reference = None if data is None else self._reference(data, reference_parts)
 
     @property
     def expected_rows(self) -> int | None:
         """About how many rows there are to explain."""
-        return len(self.numbers)
+        total, chosen = self.rows_table.expected_rows, self.selection.rows
+        return chosen.count(total) if chosen and total else total
 
     @property
     def rows_sha256(self) -> str | None:
-        return self.rows_table.sha256
+        file = self.rows_table.file
+        return None if self.selection.rows and file and file.size > MAX_HASHED_FOR_SELECTION else self.rows_table.sha256
 
     def rows_as_reference(self) -> Reference:
         """All of ROWS, whichever of them are explained."""
-        return self._reference(self.rows_table, self.table)
+        return self._reference(self.rows_table, self._read_whole(self.rows_table))
+
+    def check_reference(self, reference: Reference) -> None:
+        """For a value function that gives the model the reference's own rows."""
+        check_suspects(reference.suspects, self.types, self.accepts)
 
     def blocks(self) -> Iterator[Block]:
-        """The rows to explain, in order. Call it once, after `rows_as_reference` if that is needed."""
-        for part in spans(len(self.numbers), max(1024, BLOCK_CELLS // len(self.features))):
-            numbers = self.numbers[part]
-            ids = None if self.selection.id is None else self.table[self.selection.id].iloc[numbers].to_numpy()
-            yield Block(self.frame.iloc[numbers].reset_index(drop=True), numbers, ids)
+        """The rows to explain, in order, in blocks whose size does not depend on the file's form. Call it once."""
+        converter = Converter(self.rows_table.name, self.features, self.types, self.warnings)
+        if self._id == len(self.features):
+            converter.text.add(self._id)
+        size = int(np.clip(BLOCK_CELLS // len(self.features), *BLOCK_ROWS))
+        held: list[Block] = []
+        for part, rows, start in self._chosen_rows():
+            while len(rows):
+                room = size - sum(len(each.numbers) for each in held)
+                held.append(self._convert(converter, part, rows[:room], start))
+                if len(rows) >= room:
+                    yield self._join(converter, held)
+                    held = []
+                rows = rows[room:]
+        if held:
+            yield self._join(converter, held)
+
+    def _chosen_rows(self) -> Iterator[tuple[Part, Ints, int]]:
+        """Each part, its rows that are wanted, and the number of its first row."""
+        chosen, start = self.selection.rows, 0
+        for part in self._parts:
+            rows = np.arange(part.size)
+            yield part, rows[chosen.holds(rows + start)] if chosen else rows, start
+            start += part.size
+            if chosen and start >= chosen.end:
+                return
+        if chosen:
+            chosen.check(start, self.rows_table.name)
+
+    def _convert(self, converter: Converter, part: Part, rows: Ints, start: int) -> Block:
+        frame = converter.convert(part, rows)
+        check_suspects(converter.suspects, self.types, self.accepts)
+        converter.suspects.clear()
+        ids = None
+        if self._id is not None and self._id < len(self.features):
+            ids = frame.iloc[:, self._id].to_numpy()
+        elif self._id is not None:
+            ids = part.cells(converter.text)[self._id].iloc[rows].to_numpy()
+            if part.style.kind == "written":
+                ids = np.array([tidy(cell) or None for cell in ids.tolist()], object)
+        return Block(frame, rows + start, ids)
+
+    def _join(self, converter: Converter, held: list[Block]) -> Block:
+        ids = None if self._id is None else np.concatenate([each.ids for each in held if each.ids is not None])
+        frame = converter.join([each.frame for each in held])
+        return Block(self._alike(frame), np.concatenate([each.numbers for each in held]), ids)
+
+    def _alike(self, frame: pd.DataFrame) -> pd.DataFrame:
+        """Where a value has forced a wider type on the rows or the reference, the other side gets it too."""
+        if self.reference is None or frame.dtypes.equals(self.reference.frame.dtypes):
+            return frame
+        reference, wider = self.reference.frame, {}
+        for name, ours, theirs, wanted in zip(self.features, frame.dtypes, reference.dtypes, self.types, strict=True):
+            if ours != theirs:
+                both = pd.concat([frame[name].iloc[:1], reference[name].iloc[:1]])
+                is_categorical = isinstance(wanted.dtype, pd.CategoricalDtype)
+                wider[name] = wanted.dtype if is_categorical else FLOAT if "f" in ours.kind + theirs.kind else both.dtype
+        self.reference = replace(self.reference, frame=reference.astype(wider))
+        return frame.astype(wider)
 
     def _targets(self, table: Table) -> list[str]:
         target = self.selection.target
-        names = [] if target is None else [target] if target in table.columns else target.split(",")
+        if target is None:
+            return []
+        given = [target] if table.locate([target]) != [None] else target.split(",")
+        names = [table.find(name, "target column") for name in given]
         for name in names:
-            if name not in table.columns:
-                raise InputError(f"{table.name} has no target column {name!r}.", suggest(name, table.columns))
-            if name in (self.schema.names or []):
+            if name in (self.schema.names or []) and self.schema.names.index(name) not in self.schema.unused:  # type: ignore[union-attr]
                 raise InputError(f"The target {name!r} is one of the model's features.", "Check --target.")
-        return names
+        return list(dict.fromkeys(names))
 
-    def _unnamed_features(self, rows: Table, data: Table | None) -> list[str]:
-        spare = {*self.targets, self.selection.id}
-        names = [name for name in (data or rows).columns if name not in spare]
-        width = self.schema.width
-        if width is None:
-            return [name for name in names if name in rows.columns] or names
-        if len(names) != width:
-            fix = "Name the others with --target and --id." if len(names) > width else "Give all its columns."
-            cause = f"The model takes {counted(width, 'unnamed column')}, but {(data or rows).name} has {len(names)}."
-            raise InputError(cause, fix)
-        return names
+    def _read_whole(self, table: Table) -> list[Part]:
+        return list(some_parts(table, self._matching.positions(table), known_text(self.schema)))
 
-    def _reference(self, table: Table, frame: pd.DataFrame) -> Reference:
-        target = frame[self.targets].squeeze(axis=1) if self.targets else None
-        return Reference(self._match(table, frame), target, table.name, table.sha256)
+    def _settle_types(self, rows: Part, reference: list[Part], source: str) -> list[ColumnType]:
+        width = len(self.features)
+        found = infer_types(self.schema, width, reference or [rows])
+        if reference and (None in found or rows.style.kind != "written" or self._has_float32(found)):
+            found = list(map(_reconcile, found, infer_types(self.schema, width, [rows])))
+        if self.schema.by_code and not reference and rows.style.kind == "written":
+            for at in sorted(self.schema.categorical - set(self.schema.levels))[:1]:
+                cause = f"The model does not record the categories of its column {self.features[at]!r}."
+                raise InputError(cause, "Give the training data with --data.")
+        empty = Labels([], pd.CategoricalDtype(pd.Index([], TEXT)))
+        types = [each or (replace(empty) if at in self.schema.categorical else Numbers()) for at, each in enumerate(found)]
+        for each in types:
+            if isinstance(each, Labels) and each.known_to == "reference" and not reference:
+                each.known_to = None
+        return settle_dates(types, self.features, source, (reference or [rows])[0], self.accepts)
 
-    def _match(self, table: Table, frame: pd.DataFrame) -> pd.DataFrame:
-        if missing := [name for name in self.features if name not in frame]:
-            cause = f"{table.name} lacks the model's {'column' if len(missing) == 1 else 'columns'} {listing(missing)}."
-            raise InputError(cause, f"Add or rename columns; it has {listing(table.columns)}.")
-        if frame.empty:
-            raise InputError(f"{table.name} has no rows.", "Add at least one row below the header.")
-        return frame[self.features].reset_index(drop=True)
+    @staticmethod
+    def _has_float32(types: list[ColumnType | None]) -> bool:
+        return any(isinstance(each, Numbers) and each.dtype == np.float32 for each in types)
+
+    def _reference(self, table: Table, parts: list[Part]) -> Reference:
+        converter = Converter(table.name, self.features, self.types, self.warnings)
+        frame = convert_all(converter, parts)
+        target = table.read(columns=self.targets).squeeze(axis=1) if self.targets else None
+        return Reference(frame, target, table.name, table.sha256, converter.suspects)
 
 
-def _has_text(values: Any) -> bool:
-    return any(isinstance(value, str) for value in values)
+def _reconcile(reference: ColumnType | None, rows: ColumnType | None) -> ColumnType | None:
+    """The reference decides, unless it is empty, has dates only as text, or would round the rows."""
+    if isinstance(reference, Dates) and isinstance(rows, Dates) and reference.dtype is None and rows.dtype is not None:
+        return replace(rows, day_first=reference.day_first)
+    if isinstance(reference, Numbers) and reference.dtype == np.float32 and getattr(rows, "dtype", None) != np.float32:
+        return replace(reference, dtype=FLOAT)
+    return reference or rows

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from typing import BinaryIO
 
 from shapcli.core.errors import InputError, counted
-from shapcli.inputs.layout import Record, extent, find_layout
+from shapcli.inputs.layout import Layout, Record, extent, find_layout
 from shapcli.inputs.names import tidy
 
 MAX_COLUMNS = 250_000
@@ -21,9 +21,19 @@ ENCODING_FIX = "Name its encoding, such as --encoding cp1252 or --encoding utf-1
 
 
 class Delimited:
-    """Reads `file` once from its start. `expected` are names that the header is likely to have."""
+    """Reads `file` once from its start. `expected` are names that the header is likely to have.
 
-    def __init__(self, file: BinaryIO, name: str, encoding: str = "utf-8", expected: Collection[str] = ()) -> None:
+    `layout` saves finding it again.
+    """
+
+    def __init__(
+        self,
+        file: BinaryIO,
+        name: str,
+        encoding: str = "utf-8",
+        expected: Collection[str] = (),
+        layout: Layout | None = None,
+    ) -> None:
         self.name, self.encoding = name, encoding
         zipped = file.read(2) == b"\x1f\x8b"
         file.seek(0)
@@ -38,28 +48,25 @@ class Delimited:
         self.line, self._ahead = 0, list[str]()
         self._after_gap, self._first_note = False, 0
         head = self._head()
-        layout = find_layout(head, expected)
+        layout = layout or find_layout(head, expected)
         if layout is None:
             empty = InputError(f"{name} is empty.", "Give a table with a header and at least one row.")
             raise self._long_field(1) if sum(map(len, head)) > MAX_FIELD else empty
         self.layout, self.line, self._ahead = layout, layout.skip, head[layout.skip :][::-1]
         # A column with no name and no values is what a trailing separator leaves.
         width = max(extent(record[: len(layout.header)]) for record in (layout.header, *layout.sample))
-        if width > MAX_COLUMNS:
-            raise InputError(
-                f"{name} has {width:,} columns; the limit is {MAX_COLUMNS:,}.", "Keep only the model's columns."
-            )
+        check_width(width, name)
         self.names = [tidy(cell) for cell in layout.header[:width]]
 
-    def records(self, lines: list[str] | None = None) -> Iterator[tuple[int, Record]]:
-        """The line and fields of each row: all that remain, or those that start in `lines`, which `read` gave."""
-        width, ended = len(self.names), False
-        start = self.line - len(lines or ())
-        stop = None if lines is None else self.line
+    def records(self, text: str | None = None) -> Iterator[tuple[int, Record]]:
+        """The line and fields of each row: all that remain, or those that start in `text`, which `read` gave."""
+        width, ended, start = len(self.names), False, self.line
+        lines = list(io.StringIO(text))
+        stop = self.skip(len(lines)).stop if text else None
 
         def source() -> Iterator[str]:
             nonlocal ended
-            yield from lines or ()
+            yield from lines
             yield from iter(self._next_line, "")
             ended = True
 
@@ -75,19 +82,22 @@ class Delimited:
                 if plain or self._is_row(record, line):
                     yield line, record if len(record) == width else record[:width]
                 line = start + reader.line_num + 1
-                if stop is not None and line > stop:
+                if stop is not None and line >= stop:
                     return
         except csv.Error:
             raise self._long_field(line) from None
 
     def read(self, characters: int) -> str:
-        """About this much more text, in whole lines; empty at the end of the file."""
+        """About this much more text, in whole lines; empty at the end. Pass it to `records`, or `skip` its lines."""
         text, self._ahead = "".join(reversed(self._ahead)), []
         with self._decoding():
-            text += self._stream.read(characters)
-            text = self._checked(text if text.endswith("\n") else text + self._rest_of_line())
-        self.line += text.count("\n")
-        return text
+            more = self._stream.read(characters)
+            return self._checked("".join((text, more, "" if more.endswith("\n") else self._rest_of_line())))
+
+    def skip(self, count: int) -> range:
+        """The numbers of that many lines, which count as handed on."""
+        self.line += count
+        return range(self.line - count + 1, self.line + 1)
 
     @property
     def in_table(self) -> bool:
@@ -171,6 +181,11 @@ class Delimited:
             f"{self.name}, line {line}: a field is past the limit of {MAX_FIELD:,} characters.",
             "Shorten it, or close the quote that opens it.",
         )
+
+
+def check_width(width: int, name: str) -> None:
+    if width > MAX_COLUMNS:
+        raise InputError(f"{name} has {width:,} columns; the limit is {MAX_COLUMNS:,}.", "Keep only the model's columns.")
 
 
 def _is_prose(cell: str) -> bool:

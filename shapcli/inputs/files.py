@@ -2,12 +2,20 @@
 
 import hashlib
 import io
+import shutil
 import sys
+import tempfile
+import threading
+import weakref
 from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import BinaryIO
+from contextlib import ExitStack, contextmanager
+from functools import cached_property
+from typing import Any, BinaryIO, cast
 
 from shapcli.core.errors import InputError
+
+#: More than this of a pipe is held in an unnamed temporary file instead of memory.
+SPOOL_BYTES = 1 << 22
 
 
 def display_name(path: str) -> str:
@@ -17,15 +25,68 @@ def display_name(path: str) -> str:
 @contextmanager
 def open_input(path: str) -> Iterator[BinaryIO]:
     """A seekable binary file; `-` is standard input."""
-    try:
-        file = sys.stdin.buffer if path == "-" else open(path, "rb")  # noqa: SIM115
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}.", "Check the path.") from error
-    with file:
-        yield file if file.seekable() else io.BytesIO(file.read())
+    if path == "-" and (sys.stdin is None or sys.stdin.isatty()):
+        raise InputError("Nothing is piped to standard input.", "Pipe a file in, or name it in place of -.")
+    with ExitStack() as stack:
+        try:
+            file = sys.stdin.buffer if path == "-" else stack.enter_context(open(path, "rb"))
+        except (OSError, ValueError) as error:
+            raise InputError(f"Cannot read {path}: {getattr(error, 'strerror', error)}.", "Check the path.") from error
+        if not file.seekable() or file.tell():
+            spool = cast(BinaryIO, stack.enter_context(tempfile.SpooledTemporaryFile(SPOOL_BYTES)))
+            shutil.copyfileobj(file, spool, 1 << 20)
+            spool.seek(0)
+            file = spool
+        yield file
 
 
 def sha256(file: BinaryIO) -> str:
-    digest = hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[call-overload]
+    digest = hashlib.sha256()
+    while piece := file.read(1 << 20):
+        digest.update(piece)
     file.seek(0)
-    return digest
+    return digest.hexdigest()
+
+
+class SharedFile:
+    """An input that stays open while it is needed, for readers that each keep their own place in it."""
+
+    def __init__(self, path: str) -> None:
+        stack = ExitStack()
+        weakref.finalize(self, stack.close)
+        self.name, self._file, self._lock = display_name(path), stack.enter_context(open_input(path)), threading.Lock()
+        self.size = self._file.seek(0, io.SEEK_END)
+
+    def reader(self) -> BinaryIO:
+        return cast(BinaryIO, _Reader(self))
+
+    def read(self, start: int, count: int) -> bytes:
+        with self._lock:
+            self._file.seek(start)
+            return self._file.read(max(0, min(count, self.size - start)))
+
+    @cached_property
+    def sha256(self) -> str:
+        return sha256(self.reader())
+
+
+class _Reader(io.BufferedIOBase):
+    def __init__(self, file: SharedFile) -> None:
+        self.file, self.place = file, 0
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
+        self.place = max(0, offset + (0, self.place, self.file.size)[whence])
+        return self.place
+
+    def read(self, size: Any = -1) -> bytes:
+        data = self.file.read(self.place, self.file.size if size is None or size < 0 else size)
+        self.place += len(data)
+        return data
+
+    read1 = read

@@ -1,15 +1,25 @@
-"""Loads a model: a pickle or joblib file, or a function in a Python file."""
+"""Loads a model: a pickle, joblib, .skops or native file, or a function in a Python file."""
 
-import importlib.util
-import sys
+import re
 from collections.abc import Sequence
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import dataclass, replace
 from types import ModuleType
-from typing import Any
+from typing import Any, BinaryIO
 
-from shapcli.core.errors import InputError, suggest
+from shapcli.core.errors import InputError, listing, suggest
 from shapcli.inputs.files import display_name, open_input, sha256
+from shapcli.inputs.native_model import load_native
+from shapcli.inputs.pickles import load_pickle, load_skops
+from shapcli.inputs.user_code import run_file
+
+#: How a pickle starts, bare or compressed by joblib.
+PICKLE_STARTS = (b"\x80", b"\x1f\x8b", b"\x78\x01", b"\x78\x5e", b"\x78\x9c", b"\x78\xda", b"BZh", b"\xfd7zXZ", b"\x5d\0\0", b"\x04\x22\x4d\x18")  # fmt: skip
+#: The oldest pickles have no signature, so they are known by their names.
+PICKLE_NAME = re.compile(r"\.(pkl|pickle|joblib|sav|p)$", re.I)
+#: Such a name promises that no code will run, so the file is never unpickled, whatever it holds.
+CODELESS_NAME = re.compile(r"\.(skops|json|ubj|cbm|txt|csv|tsv|parquet|onnx)(\.(gz|bz2|xz|z))?$", re.I)
+TABLE_NAME = re.compile(r"\.(csv|tsv|parquet|xlsx?)(\.\w+)?$", re.I)
+FORMATS = "MODEL is a pickle, joblib, .skops, XGBoost, LightGBM or CatBoost file, or file.py:function."
 
 
 @dataclass(frozen=True)
@@ -26,52 +36,83 @@ class ModelFile:
     def of(cls, loaded: Any, name: str = "The model", digest: str | None = None) -> "ModelFile":
         if not isinstance(loaded, dict):
             return cls(loaded, name, digest)
-        if "model" not in loaded:
-            raise InputError(f"{name} is a dict with no 'model' key.", "Save the model under the key 'model'.")
-        return cls(loaded["model"], name, digest, loaded.get("data"), loaded.get("target"))
+        key = "model" if "model" in loaded else _only_model(loaded, name)
+        data, target = loaded.get("data"), loaded.get("target")
+        steps = [other for other, value in loaded.items() if other != key and hasattr(value, "transform")]
+        steps = [step for step in steps if hasattr(loaded[step], "fit")]
+        warnings = [
+            f"{name} also holds {listing(steps)}, which shapcli does not apply. If the model needs that, "
+            "save them together as a Pipeline."
+        ] * bool(steps)
+        is_table = len(getattr(data, "shape", ())) == 2
+        if data is not None and not is_table:
+            warnings.append(f"The 'data' in {name} is a {type(data).__name__}, not a DataFrame, so it is not used.")
+        target = target if isinstance(target, str) else None
+        return cls(loaded[key], name, digest, data if is_table else None, target, tuple(warnings))
 
 
 def load_model(spec: str, imports: Sequence[str] = (), trusted: Sequence[str] = ()) -> ModelFile:
     path, _, function = spec.rpartition(":")
-    if path.endswith(".py"):
-        return _load_function(path, function)
     if spec.endswith(".py"):
         raise InputError(f"{spec} is Python code, not a saved model.", f"Name the function in it: {spec}:predict")
-    import joblib
-
+    modules = list(map(run_file, imports))
+    if path.endswith(".py"):
+        return _load_function(path, function)
+    name = display_name(spec)
     with open_input(spec) as file:
         digest = sha256(file)
-        try:
-            loaded = joblib.load(file)
-        except Exception as error:
+        loaded, warnings = _load_saved(file, name, modules, trusted)
+    found = ModelFile.of(loaded, name, digest)
+    return replace(found, warnings=(*warnings, *found.warnings))
+
+
+def _load_saved(file: BinaryIO, name: str, modules: list[ModuleType], trusted: Sequence[str]) -> tuple[Any, list[str]]:
+    start = file.read(64)
+    file.seek(0)
+    if not start:
+        raise InputError(f"{name} is empty.", "Save the model again, and close the file.")
+    if TABLE_NAME.search(name) and not PICKLE_NAME.search(name) and not start.startswith(b"\x80"):
+        raise _swapped(name)
+    if start.startswith(PICKLE_STARTS):
+        if CODELESS_NAME.search(name):
             raise InputError(
-                f"Cannot load a model from {display_name(spec)}: {type(error).__name__}: {error}",
-                "MODEL comes first, and is a pickle or joblib file, or file.py:function.",
-            ) from error
-    return ModelFile.of(loaded, display_name(spec), digest)
+                f"{name} is a pickle or is compressed, which its name does not say. Loading a pickle runs its code.",
+                "If it is a pickle that you trust, rename it to end in .pkl.",
+            )
+        return load_pickle(file, name, modules)
+    content = file.read()
+    if start.startswith(b"PK") and (b"schema.json" in content or name.endswith(".skops")):
+        file.seek(0)
+        return load_skops(file, name, modules, trusted)
+    if (native := load_native(content, name)) is not None:
+        return native, []
+    if start.startswith(b"version https://git-lfs"):
+        raise InputError(f"{name} is a Git LFS pointer, not the model itself.", "Run: git lfs pull")
+    if PICKLE_NAME.search(name) and content.endswith(b"."):
+        return load_pickle(file, name, modules)
+    if start.startswith(b"PAR1") or re.match(rb"[^\0{\n]*[,;\t]", start):
+        raise _swapped(name)
+    raise InputError(f"Cannot load a model from {name}: it is in no known format, or is truncated.", FORMATS)
+
+
+def _swapped(name: str) -> InputError:
+    return InputError(f"{name} is a table, not a model.", "MODEL comes first: shapcli explain MODEL ROWS")
+
+
+def _only_model(bundle: dict[Any, Any], name: str) -> Any:
+    """The key of the one thing that predicts, if nothing else in the dict could be a step before it."""
+    fitted = [key for key, value in bundle.items() if hasattr(value, "predict") or hasattr(value, "fit")]
+    if len(fitted) != 1:
+        cause = f"{name} is a dict with no 'model' key; it has {listing(bundle) or 'none'}."
+        raise InputError(cause, "Save the model under the key 'model', as a Pipeline if it has several steps.")
+    return fitted[0]
 
 
 def _load_function(path: str, name: str) -> ModelFile:
     with open_input(path) as file:
         digest = sha256(file)
-    module = _run_module(path)
+    module = run_file(path)
     if not hasattr(module, name):
         public = [key for key, value in vars(module).items() if callable(value) and not key.startswith("_")]
         raise InputError(f"{path} defines no {name!r}.", suggest(name, public))
     return ModelFile.of(getattr(module, name), f"{path}:{name}", digest)
-
-
-def _run_module(path: str) -> ModuleType:
-    import cloudpickle
-
-    spec = importlib.util.spec_from_file_location(f"shapcli_user_{Path(path).stem}", path)
-    assert spec is not None and spec.loader is not None
-    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
-    sys.path.append(str(Path(path).resolve().parent))
-    try:
-        spec.loader.exec_module(module)
-    except Exception as error:
-        raise InputError(f"{path} failed to run: {type(error).__name__}: {error}", "Run it to see why.") from error
-    # Workers cannot import it by name.
-    cloudpickle.register_pickle_by_value(module)
-    return module

@@ -19,7 +19,7 @@ class RowSpec:
 
     @classmethod
     def parse(cls, spec: str | Iterable[int] | int) -> Self:
-        text = spec if isinstance(spec, str) else ",".join(map(str, np.atleast_1d(spec)))  # type: ignore[arg-type]
+        text = spec if isinstance(spec, str) else ",".join(map(str, spec if isinstance(spec, Iterable) else [spec]))
         ranges = []
         for part in text.split(","):
             match = re.fullmatch(r"\s*(\d{0,18})\s*(:?)\s*(\d{0,18})\s*", part)
@@ -40,6 +40,14 @@ class RowSpec:
         for each in self.ranges:
             held[slice(*np.searchsorted(numbers, [each.start, each.stop]))] = True
         return held
+
+    def count(self, total: int) -> int:
+        """How many of `total` rows it holds."""
+        count = reached = 0
+        for each in sorted(self.ranges, key=lambda each: each.start):
+            count += max(0, min(each.stop, total) - max(each.start, reached))
+            reached = max(reached, each.stop)
+        return count
 
     def check(self, total: int, name: str) -> None:
         """A range may run past the end, but it must start inside the table."""

@@ -1,0 +1,49 @@
+"""Reads a whole table when there is no model to say what its columns hold."""
+
+import re
+from collections.abc import Iterator, Sequence, Set
+
+import pandas as pd
+
+from shapcli.core.errors import InputError
+from shapcli.core.schema import Schema
+from shapcli.inputs.column_types import ColumnType, Labels, Numbers
+from shapcli.inputs.conversion import Converter
+from shapcli.inputs.inference import infer_types
+from shapcli.inputs.table import Part, Table
+
+#: An amount with its sign or unit: $1,200 or 12.5% or 3 kg.
+_AMOUNT = re.compile(r"-?[$€£¥] ?-?\d[\d., ]*|-?\d[\d., ]*(?:[$€£¥%]| [a-zA-Z]{1,3})")
+#: More distinct amounts than this are measurements, not categories.
+MAX_AMOUNT_LABELS = 12
+
+
+def read_alone(table: Table, columns: list[str], text: Set[str]) -> pd.DataFrame:
+    positions = [at for at in table.locate(columns) if at is not None]
+    schema = Schema(text=frozenset(at for at, name in enumerate(columns) if name in text))
+    parts = list(some_parts(table, positions, schema.text))
+    types = [Numbers() if _holds_amounts(each) else each or Numbers() for each in infer_types(schema, len(columns), parts)]
+    return convert_all(Converter(table.name, columns, types, table.warnings), parts)
+
+
+def some_parts(table: Table, positions: Sequence[int], text: Set[int]) -> Iterator[Part]:
+    """The table's parts, of which there must be one."""
+    parts = table.parts(positions, text)
+    if not positions or (first := next(parts, None)) is None:
+        raise InputError(f"{table.name} has no rows.", "Add at least one row below the header.")
+    first.starts_table = True
+    yield first
+    del first
+    yield from parts
+
+
+def convert_all(converter: Converter, parts: list[Part]) -> pd.DataFrame:
+    """Empties `parts`, so that each one's text is freed once it has been read."""
+    parts.reverse()
+    return converter.join([converter.convert(parts.pop()) for _ in range(len(parts))])
+
+
+def _holds_amounts(found: ColumnType | None) -> bool:
+    """These are refused as numbers: as labels, they would silently lose their order."""
+    levels = found.levels if isinstance(found, Labels) else []
+    return len(levels) > MAX_AMOUNT_LABELS and all(isinstance(each, str) and _AMOUNT.fullmatch(each) for each in levels)
