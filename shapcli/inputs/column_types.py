@@ -96,7 +96,7 @@ class Labels(ColumnType):
     aliases: dict[str, str] = field(default_factory=dict)
 
     @property
-    def example(self) -> Any:  # type: ignore[override]
+    def example(self) -> Any:
         return self.levels[0] if self.levels else ""
 
     def knows(self, value: Any) -> bool:
@@ -193,9 +193,8 @@ class Dates(ColumnType):
         if (moment.tzinfo is None) != (getattr(self.dtype, "tz", None) is None):
             has, other = ("no", "one") if moment.tzinfo is None else ("a", "none")
             raise BadCell(f"{str(value)!r} has {has} time zone, but other dates have {other}", "Write them all alike.")
-        if self.dtype.unit == "ns" if hasattr(self.dtype, "unit") else self.dtype == "M8[ns]":
-            if not 1677 < moment.year < 2262:
-                raise BadCell(f"{str(value)!r} is outside the years that the column can hold", "Leave the cell empty.")
+        if "[ns" in str(self.dtype) and not 1677 < moment.year < 2262:
+            raise BadCell(f"{str(value)!r} is outside the years that the column can hold", "Leave the cell empty.")
         return moment
 
     def series(self, values: list[Any]) -> pd.Series:

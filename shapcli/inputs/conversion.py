@@ -13,7 +13,7 @@ from shapcli.core.errors import InputError
 from shapcli.inputs.column_types import FLOAT, ColumnType, Labels, Numbers
 from shapcli.inputs.names import tidy
 from shapcli.inputs.numbers import MISSING, BadCell, shorten
-from shapcli.inputs.table import Part, is_plain
+from shapcli.inputs.table import Part, distinct, is_plain
 
 #: At most this many labels of a column are named in warnings.
 NAMED_LABELS = 3
@@ -72,9 +72,9 @@ class Converter:
         if len(frames) == 1:
             return frames[0]
         joined = pd.concat(frames, ignore_index=True)
-        for at in self.text:
-            if isinstance(dtype := self.types[at].dtype, pd.CategoricalDtype):
-                joined.isetitem(at, joined.iloc[:, at].astype(dtype))
+        for at, wanted in enumerate(self.types):
+            if isinstance(wanted, Labels) and isinstance(wanted.dtype, pd.CategoricalDtype):
+                joined.isetitem(at, joined.iloc[:, at].astype(wanted.dtype))
         return joined
 
     def _cast(self, cells: pd.DataFrame, group: list[int], dtype: Any, changed: dict[int, pd.Series]) -> pd.DataFrame:
@@ -91,8 +91,7 @@ class Converter:
 
     def _column(self, cells: pd.Series, at: int, part: Part, numbers: Ints) -> tuple[pd.Series, Bools]:
         """Each distinct cell is read once. Also says which rows have a label that the model never saw."""
-        wanted, (codes, distinct) = self.types[at], pd.factorize(cells)
-        originals, values = distinct.tolist(), list[Any]()
+        wanted, (codes, originals), values = self.types[at], distinct(cells), list[Any]()
 
         def where(code: int) -> str:
             return f"{self.source}, {part.place(numbers[np.argmax(codes == code)])}, column {self.names[at]!r}"
@@ -144,7 +143,7 @@ def _is_as_wanted(dtype: Any, wanted: ColumnType) -> bool:
         return False
     if isinstance(dtype, pd.CategoricalDtype):  # equal dtypes may list their categories in another order
         return dtype == wanted.dtype and dtype.categories.equals(wanted.dtype.categories)
-    return wanted.dtype is None and pd.api.types.is_string_dtype(dtype) if wanted.dtype is None else dtype == wanted.dtype
+    return pd.api.types.is_string_dtype(dtype) if wanted.dtype is None else dtype == wanted.dtype
 
 
 def describe_unseen(labels: Labels, value: Any) -> str:

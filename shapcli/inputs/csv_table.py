@@ -199,7 +199,7 @@ def _plain_numbers(cells: np.ndarray, decimal: str | None) -> np.ndarray | None:
     if decimal == ",":
         flat = [cell.replace(",", ".") for cell in flat]
     try:
-        numbers = np.fromiter(map(float, map(_MARKERS.get, flat, flat)), float, len(flat))
+        numbers = np.array(list(map(_MARKERS.get, flat, flat)), float)
     except ValueError:
         return None
     return None if (np.abs(numbers) >= LARGE).any() else numbers.reshape(cells.shape)

@@ -14,10 +14,10 @@ from shapcli.inputs.column_types import FLOAT, ColumnType, Dates, Labels, Number
 from shapcli.inputs.conversion import Converter, Suspect
 from shapcli.inputs.inference import TEXT, infer_types, known_text
 from shapcli.inputs.matching import match_features
-from shapcli.inputs.names import fold_name, tidy
+from shapcli.inputs.names import tidy
 from shapcli.inputs.reading import convert_all, some_parts
 from shapcli.inputs.row_spec import RowSpec
-from shapcli.inputs.table import Part, Table
+from shapcli.inputs.table import Part, Table, content_sha256
 from shapcli.inputs.trial import Accepts, check_suspects, settle_dates
 
 #: A block has about this many cells, within these numbers of rows.
@@ -59,17 +59,15 @@ class Dataset:
         self.schema, self.selection, self.rows_table = schema, selection, rows
         self.accepts = accepts or (lambda frame: True)
         self.warnings: list[str] = []
+        self._begun = False
         self.targets = self._targets(data or rows)
         id_name = None if selection.id is None else rows.find(selection.id)
         self._matching = match_features(schema, rows, data, [*self.targets, *filter(None, [id_name])])
         self.features = self._matching.features
         positions, text = self._matching.positions(rows), known_text(schema)
-        self._id: int | None = None
-        if id_name is not None:
-            if (at := rows.names.index(id_name)) not in positions:
-                text.add(len(positions))
-                positions.append(at)
-            self._id = positions.index(at)
+        self._id = None if id_name is None else _include(positions, rows, id_name)
+        if self._id == len(self.features):
+            text.add(self._id)
         parts = some_parts(rows, positions, text)
         first = next(parts)
         self._parts = chain([first], parts)
@@ -142,10 +140,11 @@ class Dataset:
     def _join(self, converter: Converter, held: list[Block]) -> Block:
         ids = None if self._id is None else np.concatenate([each.ids for each in held if each.ids is not None])
         frame = converter.join([each.frame for each in held])
-        return Block(self._alike(frame), np.concatenate([each.numbers for each in held]), ids)
+        frame, self._begun = self._alike(frame), True
+        return Block(frame, np.concatenate([each.numbers for each in held]), ids)
 
     def _alike(self, frame: pd.DataFrame) -> pd.DataFrame:
-        """Where a value has forced a wider type on the rows or the reference, the other side gets it too."""
+        """Where a value has forced a wider type on the reference or the first block, the other gets it too."""
         if self.reference is None or frame.dtypes.equals(self.reference.frame.dtypes):
             return frame
         reference, wider = self.reference.frame, {}
@@ -153,8 +152,11 @@ class Dataset:
             if ours != theirs:
                 both = pd.concat([frame[name].iloc[:1], reference[name].iloc[:1]])
                 is_categorical = isinstance(wanted.dtype, pd.CategoricalDtype)
-                wider[name] = wanted.dtype if is_categorical else FLOAT if "f" in ours.kind + theirs.kind else both.dtype
-        self.reference = replace(self.reference, frame=reference.astype(wider))
+                wider[name] = (
+                    wanted.dtype if is_categorical else FLOAT if "f" in ours.kind + theirs.kind else both.dtype
+                )
+        if not self._begun:
+            self.reference = replace(self.reference, frame=reference.astype(wider))
         return frame.astype(wider)
 
     def _targets(self, table: Table) -> list[str]:
@@ -169,19 +171,23 @@ class Dataset:
         return list(dict.fromkeys(names))
 
     def _read_whole(self, table: Table) -> list[Part]:
-        return list(some_parts(table, self._matching.positions(table), known_text(self.schema)))
+        positions = self._matching.positions(table)
+        self._target_columns = [_include(positions, table, name) for name in self.targets]
+        return list(some_parts(table, positions, known_text(self.schema)))
 
     def _settle_types(self, rows: Part, reference: list[Part], source: str) -> list[ColumnType]:
-        width = len(self.features)
-        found = infer_types(self.schema, width, reference or [rows])
+        columns = range(len(self.features))
+        found = infer_types(self.schema, columns, reference or [rows])
         if reference and (None in found or rows.style.kind != "written" or self._has_float32(found)):
-            found = list(map(_reconcile, found, infer_types(self.schema, width, [rows])))
+            found = list(map(_reconcile, found, infer_types(self.schema, columns, [rows])))
         if self.schema.by_code and not reference and rows.style.kind == "written":
             for at in sorted(self.schema.categorical - set(self.schema.levels))[:1]:
                 cause = f"The model does not record the categories of its column {self.features[at]!r}."
                 raise InputError(cause, "Give the training data with --data.")
         empty = Labels([], pd.CategoricalDtype(pd.Index([], TEXT)))
-        types = [each or (replace(empty) if at in self.schema.categorical else Numbers()) for at, each in enumerate(found)]
+        types = [
+            each or (replace(empty) if at in self.schema.categorical else Numbers()) for at, each in enumerate(found)
+        ]
         for each in types:
             if isinstance(each, Labels) and each.known_to == "reference" and not reference:
                 each.known_to = None
@@ -192,10 +198,22 @@ class Dataset:
         return any(isinstance(each, Numbers) and each.dtype == np.float32 for each in types)
 
     def _reference(self, table: Table, parts: list[Part]) -> Reference:
-        converter = Converter(table.name, self.features, self.types, self.warnings)
+        width = len(self.features)
+        further = [name for name, at in zip(self.targets, self._target_columns, strict=True) if at >= width]
+        found = infer_types(Schema(), range(width, width + len(further)), parts) if further else []
+        types = [*self.types, *(each or Numbers() for each in found)]
+        converter = Converter(table.name, [*self.features, *further], types, self.warnings)
         frame = convert_all(converter, parts)
-        target = table.read(columns=self.targets).squeeze(axis=1) if self.targets else None
-        return Reference(frame, target, table.name, table.sha256, converter.suspects)
+        target = frame.iloc[:, self._target_columns].squeeze(axis=1) if self.targets else None
+        frame = frame.iloc[:, :width] if further else frame
+        return Reference(frame, target, table.name, table.sha256 or content_sha256(frame), converter.suspects)
+
+
+def _include(positions: list[int], table: Table, name: str) -> int:
+    """Where a column is among those to be read, after adding it if need be."""
+    if (position := table.names.index(name)) not in positions:
+        positions.append(position)
+    return positions.index(position)
 
 
 def _reconcile(reference: ColumnType | None, rows: ColumnType | None) -> ColumnType | None:

@@ -9,7 +9,8 @@ from shapcli.inputs.numbers import BadCell, shorten
 ISO_FIX = "Write dates as year-month-day, such as 2024-02-01."
 MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
 
-_TIME = r"(?:(?:T|,? +)(?P<hour>\d\d?)(?P<rest>:\d\d(?::\d\d(?:[.,]\d+)?)?) ?(?P<half>[AP]M)? ?(?P<zone>Z|UTC|[+-][\d:]+)?)?"
+_CLOCK = r"(?P<hour>\d\d?)(?P<rest>:\d\d(?::\d\d(?:[.,]\d+)?)?)"
+_TIME = rf"(?:(?:T|,? +){_CLOCK} ?(?P<half>[AP]M)? ?(?P<zone>Z|UTC|[+-][\d:]+)?)?"
 _NAME = rf"(?P<month>{'|'.join(MONTHS)})[a-z]*\.?"
 _FORMS = [
     re.compile(form + _TIME, re.I | re.A)

@@ -185,7 +185,9 @@ class Delimited:
 
 def check_width(width: int, name: str) -> None:
     if width > MAX_COLUMNS:
-        raise InputError(f"{name} has {width:,} columns; the limit is {MAX_COLUMNS:,}.", "Keep only the model's columns.")
+        raise InputError(
+            f"{name} has {width:,} columns; the limit is {MAX_COLUMNS:,}.", "Keep only the model's columns."
+        )
 
 
 def _is_prose(cell: str) -> bool:

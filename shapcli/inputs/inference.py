@@ -26,7 +26,7 @@ from shapcli.inputs.column_types import (
 from shapcli.inputs.dates import find_day_first, is_date
 from shapcli.inputs.names import fold, tidy
 from shapcli.inputs.numbers import MISSING, TRUTHS, is_number
-from shapcli.inputs.table import Part, Style, is_plain
+from shapcli.inputs.table import Part, Style, distinct, is_plain
 
 #: The dtype that pandas gives text.
 TEXT = pd.Series([""]).dtype
@@ -45,13 +45,13 @@ def known_text(schema: Schema) -> set[int]:
     return {*schema.levels, *schema.text}
 
 
-def infer_types(schema: Schema, width: int, parts: Sequence[Part]) -> list[ColumnType | None]:
+def infer_types(schema: Schema, columns: range, parts: Sequence[Part]) -> list[ColumnType | None]:
     """None for a column that is empty in `parts`, where the model does not know its type either."""
     style, text = parts[0].style, known_text(schema)
     cells = [part.cells(text) for part in parts]
     dtypes = [frame.dtypes.tolist() for frame in cells]
-    plain = [at for at in range(width) if all(is_plain(each[at]) for each in dtypes) and at not in text]
-    present, whole, binary = (dict(zip(plain, each, strict=True)) for each in _survey(cells, plain))
+    plain = [at for at in columns if all(is_plain(each[at]) for each in dtypes) and at not in text]
+    present, complete, whole, binary = (dict(zip(plain, each, strict=True)) for each in _survey(cells, plain))
     types: dict[int, ColumnType | None] = {at: _model_levels(schema, at) for at in schema.levels}
     doubtful = {at for at in plain if whole[at] and at not in schema.numeric}
     padded = bool(doubtful) and any(part.may_pad() for part in parts)
@@ -62,29 +62,31 @@ def infer_types(schema: Schema, width: int, parts: Sequence[Part]) -> list[Colum
         elif at in schema.categorical or (at in doubtful and (padded or not present[at]) and style.kind == "written"):
             continue
         else:
-            types[at] = Numbers((INTEGER if whole[at] else FLOAT) if style.kind == "written" else dtype, binary[at])
-    if rest := [at for at in range(width) if at not in types]:
+            written = INTEGER if whole[at] and complete[at] else FLOAT
+            types[at] = Numbers(written if style.kind == "written" else dtype, binary[at])
+    if rest := [at for at in columns if at not in types]:
         cells = [part.cells(text | set(rest)) for part in parts]
         for at in rest:
             types[at] = _from_values(schema, at, [frame[at] for frame in cells], style)
     for at in schema.unused:
         if isinstance(found := types[at], Numbers):
             found.lenient = True
-    return [types[at] for at in range(width)]
+    return [types[at] for at in columns]
 
 
 def _survey(cells: list[pd.DataFrame], columns: list[int]) -> list[list[bool]]:
-    """Whether each column has any number, has only whole numbers, and has only 0 and 1."""
-    present, whole, binary = np.zeros(len(columns), bool), np.ones(len(columns), bool), np.ones(len(columns), bool)
+    """Whether each column has any number, has no gaps, has only whole numbers, and has only 0 and 1."""
+    present, (complete, whole, binary) = np.zeros(len(columns), bool), np.ones((3, len(columns)), bool)
     # The first rows settle most columns, which are then left out.
     for frame in [cells[0].iloc[:16], *cells] if len(cells[0]) > 16 else cells:
         if len(open_ := np.flatnonzero(whole)):
             values = frame.take(np.take(columns, open_), axis=1).to_numpy(float)
             absent = np.isnan(values)
             present[open_] |= ~absent.all(axis=0)
+            complete[open_] &= ~absent.any(axis=0)
             whole[open_] &= (absent | ((values == np.trunc(values)) & (np.abs(values) < 2.0**63))).all(axis=0)
             binary[open_] &= (absent | (values == 0) | (values == 1)).all(axis=0)
-    return [present.tolist(), whole.tolist(), binary.tolist()]
+    return [present.tolist(), complete.tolist(), whole.tolist(), binary.tolist()]
 
 
 def _model_levels(schema: Schema, at: int) -> Labels:
@@ -118,9 +120,9 @@ def _from_values(schema: Schema, at: int, columns: list[pd.Series], style: Style
 def _count(columns: list[pd.Series], style: Style) -> Counter[Any]:
     counts = Counter[Any]()
     for column in columns:
-        codes, values = pd.factorize(column)
+        codes, values = distinct(column)
         uses = np.bincount(codes + 1, minlength=1)[1:].tolist()
-        for value, used in zip(values.tolist(), uses, strict=True):
+        for value, used in zip(values, uses, strict=True):
             counts[tidy(value) if style.kind == "written" else value] += used
     if style.kind == "written":
         del counts[""]
@@ -181,7 +183,11 @@ def _is_plain_label(cell: str) -> bool:
 
 
 def _is_truth(value: Any) -> bool:
-    return value in MISSING or value.lower() in {*TRUTHS, "0", "1", "0.0", "1.0"} if isinstance(value, str) else value in (0, 1)
+    return (
+        value in MISSING or value.lower() in {*TRUTHS, "0", "1", "0.0", "1.0"}
+        if isinstance(value, str)
+        else value in (0, 1)
+    )
 
 
 def _mostly(test: Any, counts: dict[str, int]) -> bool:

@@ -28,7 +28,7 @@ class Matching:
         if in_order and len(others) == len(names):
             return [at for at in table.locate(others) if at is not None]
         if in_order:
-            raise _wrong_width(table, len(others), len(names))
+            raise _wrong_width(table, others, len(names))
         raise self._lacking(table, [name for name, at in zip(names, found, strict=True) if at is None], set(found))
 
     def _shares_no_name(self, found: list[int | None]) -> bool:
@@ -37,7 +37,9 @@ class Matching:
     def _lacking(self, table: Table, missing: list[str], used: set[int | None]) -> InputError:
         unused = [name for at, name in enumerate(table.names) if at not in used]
         close = get_close_matches(missing[0], unused[:5000], 1)
-        fix = f"Is it {close[0]!r}? Rename that." if close else f"Add or rename columns; it has {listing(table.columns)}."
+        fix = (
+            f"Is it {close[0]!r}? Rename that." if close else f"Add or rename columns; it has {listing(table.columns)}."
+        )
         if len(missing) == len(self.features) and not close:
             fix = f"Its header must name the columns, and has {listing(name[:40] for name in table.columns)}."
         return InputError(f"{table.name} lacks the model's column{'s' * (len(missing) > 1)} {listing(missing)}.", fix)
@@ -55,7 +57,7 @@ def match_features(schema: Schema, rows: Table, data: Table | None, spare: Colle
     if schema.width is None:
         names = shared or names
     elif len(names) != schema.width:
-        raise _wrong_width(main, len(names), schema.width)
+        raise _wrong_width(main, names, schema.width)
     if not names:
         raise InputError(f"{main.name} has no columns to give the model.", "Check --target and --id.")
     return Matching(schema, names, spare)
@@ -66,9 +68,10 @@ def _without(table: Table, spare: Collection[str]) -> list[str]:
     return [name for name in table.columns if not folded or fold_name(name) not in folded]
 
 
-def _wrong_width(table: Table, count: int, width: int) -> InputError:
+def _wrong_width(table: Table, names: list[str], width: int) -> InputError:
+    count = len(names)
     return InputError(
-        f"The model takes {counted(width, 'column')} in order, but {table.name} has {count:,}: {listing(table.columns)}.",
+        f"The model takes {counted(width, 'unnamed column')}, but {table.name} has {count:,}: {listing(names)}.",
         "Name the others with --target and --id, or remove them." if count > width else "Give all its columns.",
     )
 

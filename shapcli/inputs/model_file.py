@@ -13,7 +13,7 @@ from shapcli.inputs.pickles import load_pickle, load_skops
 from shapcli.inputs.user_code import run_file
 
 #: How a pickle starts, bare or compressed by joblib.
-PICKLE_STARTS = (b"\x80", b"\x1f\x8b", b"\x78\x01", b"\x78\x5e", b"\x78\x9c", b"\x78\xda", b"BZh", b"\xfd7zXZ", b"\x5d\0\0", b"\x04\x22\x4d\x18")  # fmt: skip
+PICKLE_START = re.compile(rb'\x80|\x1f\x8b|x[\x01^\x9c\xda]|BZh\d|\xfd7zXZ|\]\0\0|\x04"M\x18')
 #: The oldest pickles have no signature, so they are known by their names.
 PICKLE_NAME = re.compile(r"\.(pkl|pickle|joblib|sav|p)$", re.I)
 #: Such a name promises that no code will run, so the file is never unpickled, whatever it holds.
@@ -73,7 +73,7 @@ def _load_saved(file: BinaryIO, name: str, modules: list[ModuleType], trusted: S
         raise InputError(f"{name} is empty.", "Save the model again, and close the file.")
     if TABLE_NAME.search(name) and not PICKLE_NAME.search(name) and not start.startswith(b"\x80"):
         raise _swapped(name)
-    if start.startswith(PICKLE_STARTS):
+    if PICKLE_START.match(start):
         if CODELESS_NAME.search(name):
             raise InputError(
                 f"{name} is a pickle or is compressed, which its name does not say. Loading a pickle runs its code.",

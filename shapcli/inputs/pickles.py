@@ -16,7 +16,17 @@ from shapcli.inputs.user_code import load_with
 
 #: What to install for a module, where the names differ.
 PACKAGES = {"imblearn": "imbalanced-learn", "sklearn": "scikit-learn", "feature_engine": "feature-engine"}
-LIBRARIES = {*PACKAGES, "catboost", "category_encoders", "dill", "lightgbm", "pyarrow", "statsmodels", "torch", "xgboost"}
+LIBRARIES = {
+    *PACKAGES,
+    "catboost",
+    "category_encoders",
+    "dill",
+    "lightgbm",
+    "pyarrow",
+    "statsmodels",
+    "torch",
+    "xgboost",
+}
 #: A part of one of these that cannot be found means another version, not a missing package.
 VERSIONED = {"sklearn", "numpy", "pandas", "scipy", "joblib", "xgboost", "lightgbm", "catboost"}
 IMPORT_FIX = "name the file that defines it: --import FILE.py"
@@ -30,7 +40,9 @@ def load_pickle(file: BinaryIO, name: str, modules: Sequence[ModuleType]) -> tup
     return _load(lambda: joblib.load(file), file, name, modules)
 
 
-def load_skops(file: BinaryIO, name: str, modules: Sequence[ModuleType], trusted: Sequence[str]) -> tuple[Any, list[str]]:
+def load_skops(
+    file: BinaryIO, name: str, modules: Sequence[ModuleType], trusted: Sequence[str]
+) -> tuple[Any, list[str]]:
     skops, content = require("skops.io", "skops", f"Loading {name}"), file.read()
 
     def load() -> Any:
@@ -74,7 +86,9 @@ def _explain(error: BaseException, name: str, saved: str | None) -> InputError:
     library = (module or owner or "").partition(".")[0]
     if module and (module == library or library not in VERSIONED):
         install = f"pip install {PACKAGES.get(library, library)}"
-        fix = f"Run: {install}" if library in LIBRARIES else f"If it is your own, {IMPORT_FIX}\nOtherwise run: {install}"
+        fix = (
+            f"Run: {install}" if library in LIBRARIES else f"If it is your own, {IMPORT_FIX}\nOtherwise run: {install}"
+        )
         return InputError(f"{name} needs the module {module!r}, which is not installed.", fix)
     if owner and library not in VERSIONED:
         missing = re.search(r"attribute '([\w.]+)'", str(error))
@@ -86,7 +100,9 @@ def _explain(error: BaseException, name: str, saved: str | None) -> InputError:
         cause = f"{name} was saved by scikit-learn {saved}, and {_installed()} cannot load it ({reason})."
         return InputError(cause, f"Run: pip install scikit-learn=={saved}   (or train the model again)")
     whose = f"version of {PACKAGES.get(library, library)}" if library else "library versions"
-    return InputError(f"Cannot load a model from {name}: {reason}", f"Install the {whose} that saved it, or save it again.")
+    return InputError(
+        f"Cannot load a model from {name}: {reason}", f"Install the {whose} that saved it, or save it again."
+    )
 
 
 def _saved_version(caught: list[warnings.WarningMessage]) -> str | None:

@@ -22,7 +22,8 @@ def read_alone(table: Table, columns: list[str], text: Set[str]) -> pd.DataFrame
     positions = [at for at in table.locate(columns) if at is not None]
     schema = Schema(text=frozenset(at for at, name in enumerate(columns) if name in text))
     parts = list(some_parts(table, positions, schema.text))
-    types = [Numbers() if _holds_amounts(each) else each or Numbers() for each in infer_types(schema, len(columns), parts)]
+    found = infer_types(schema, range(len(columns)), parts)
+    types = [Numbers() if each is None or _holds_amounts(each) else each for each in found]
     return convert_all(Converter(table.name, columns, types, table.warnings), parts)
 
 

@@ -1,14 +1,16 @@
 """What every table offers, whether it is a CSV file, a Parquet file or a frame in memory."""
 
+import hashlib
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence, Set
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
+from shapcli.core.arrays import Ints
 from shapcli.core.errors import InputError, listing, suggest
 from shapcli.inputs.files import SharedFile
 from shapcli.inputs.names import by_folded_name, fold_name
@@ -77,7 +79,7 @@ class Table(ABC):
 
     @property
     def sha256(self) -> str | None:
-        return self.file and self.file.sha256
+        return self.file.sha256 if self.file else None
 
     @cached_property
     def warnings(self) -> list[str]:
@@ -122,6 +124,28 @@ class Table(ABC):
     @cached_property
     def _folded(self) -> dict[str, list[int]]:
         return by_folded_name(self.names)
+
+
+def distinct(column: pd.Series) -> tuple[Ints, list[Any]]:
+    """Each cell's code, which is -1 if it is missing, and the value that each code stands for."""
+    try:
+        codes, values = pd.factorize(column)
+    except TypeError as error:
+        cause = f"A column holds lists or other collections, such as {str(column.dropna().iloc[0])[:40]}."
+        raise InputError(cause, "Give each feature a column of single values.") from error
+    return codes, values.tolist()
+
+
+def content_sha256(frame: pd.DataFrame) -> str:
+    """Of the names and values, whatever their dtypes."""
+    plain = np.array(list(map(is_plain, frame.dtypes)), bool)
+    digest = hashlib.sha256(repr(list(frame.columns)).encode())
+    numbers = frame.iloc[:, plain].to_numpy(float)
+    digest.update(np.ascontiguousarray(np.where(np.isnan(numbers), np.nan, numbers).T).data)
+    for _, column in frame.iloc[:, ~plain].items():
+        codes, values = distinct(column)
+        digest.update(codes.astype("<i8").tobytes() + repr(list(map(str, values))).encode())
+    return digest.hexdigest()
 
 
 def is_plain(dtype: object) -> bool:

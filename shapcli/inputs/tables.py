@@ -68,5 +68,7 @@ def _as_frame(data: Any, name: str) -> pd.DataFrame:
         is_record = isinstance(data, np.ndarray) and data.dtype.names
         frame = pd.DataFrame([list(data)] if is_one_row and not is_record else data)
     except (ValueError, TypeError) as error:
-        raise InputError(f"Cannot make a table of {name}: {error}", "Give a DataFrame, a 2-D array or a path.") from error
+        raise InputError(
+            f"Cannot make a table of {name}: {error}", "Give a DataFrame, a 2-D array or a path."
+        ) from error
     return frame.infer_objects()

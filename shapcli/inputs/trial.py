@@ -20,7 +20,9 @@ TRIAL_ROWS = 16
 TRIAL_CELLS = 100
 
 
-def settle_dates(types: list[ColumnType], names: list[str], source: str, part: Part, accepts: Accepts) -> list[ColumnType]:
+def settle_dates(
+    types: list[ColumnType], names: list[str], source: str, part: Part, accepts: Accepts
+) -> list[ColumnType]:
     """Dates that are written as text stay so, unless the model takes them only as timestamps."""
     stamped = [_stamped(each) if isinstance(each, Dates) and each.dtype is None else each for each in types]
     if all(a is b for a, b in zip(types, stamped, strict=True)):

@@ -1,5 +1,6 @@
 """Works out, from a pipeline's steps, what each of its input columns must hold."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -7,12 +8,21 @@ import numpy as np
 from shapcli.core.schema import Schema
 from shapcli.models.columnwise import ONE_TO_ONE, branches, is_identity, step_sources
 from shapcli.models.family import Family
-from shapcli.models.model import flatten, sklearn_class
+from shapcli.models.model import Model, flatten, sklearn_class
 
 ENCODERS = {"OneHotEncoder", "OrdinalEncoder", "TargetEncoder"}
 NUMERIC_STEPS = (ONE_TO_ONE - ENCODERS) | {
     *("KBinsDiscretizer", "SplineTransformer", "PolynomialFeatures", "Normalizer", "PCA", "TruncatedSVD"),
     *("KNNImputer", "IterativeImputer"),
+}
+TEXT_STEPS = {"CountVectorizer", "HashingVectorizer", "TfidfVectorizer"}
+#: Estimators that hand their input, as it is, to fitted members, and the attribute that holds those.
+WRAPPERS = {
+    "CalibratedClassifierCV": "calibrated_classifiers_",
+    "TransformedTargetRegressor": "regressor_",
+    **dict.fromkeys(("FixedThresholdClassifier", "TunedThresholdClassifierCV", "SelfTrainingClassifier"), "estimator_"),
+    **dict.fromkeys(("VotingClassifier", "VotingRegressor", "StackingClassifier", "StackingRegressor"), "estimators_"),
+    **dict.fromkeys(("MultiOutputClassifier", "MultiOutputRegressor", "OneVsRestClassifier"), "estimators_"),
 }
 
 
@@ -23,8 +33,22 @@ def pipeline_schema(steps: list[Any], after: Schema) -> Schema:
     return after
 
 
+def wrapper_schema(estimator: Any, own: Schema) -> Schema:
+    """Adds what the members of a calibrated, voting or other wrapping estimator know."""
+    name = sklearn_class(estimator) or ""
+    held = getattr(estimator, WRAPPERS.get(name, ""), [])
+    members = held if isinstance(held, list) else [held]
+    if name == "CalibratedClassifierCV":
+        members = [each.estimator for each in members]
+    schemas = [Model(steps[:-1], steps[-1]).schema for steps in map(flatten, members) if steps]
+    schemas = [each for each in schemas if each.width == own.width]
+    return replace(_merge(schemas, own), by_code=any(each.by_code for each in schemas)) if schemas else own
+
+
 def _before(step: Any, after: Schema) -> Schema:
     name, own = sklearn_class(step), Family().schema(step)
+    if name in TEXT_STEPS:
+        return Schema(text=frozenset({0}))
     if own.width is None:
         return after if is_identity(step) else own
     if name in ENCODERS:
@@ -35,26 +59,35 @@ def _before(step: Any, after: Schema) -> Schema:
         return Schema(own.names, own.width, carried.levels, numeric=numeric)
     if name == "ColumnTransformer":
         return _before_branches(step, after, own)
-    if name == "SimpleImputer" or is_identity(step) or (name and hasattr(step, "get_support")):
+    if name == "SimpleImputer":
+        carried = _carry(after, step_sources(step, own.width), own)
+        # Whatever marks a gap is a value that the model expects.
+        return replace(carried, levels={at: [*each, step.missing_values] for at, each in carried.levels.items()})
+    if is_identity(step) or (name and hasattr(step, "get_support")):
         return _carry(after, step_sources(step, own.width), own)
     return own
 
 
 def _before_branches(transformer: Any, after: Schema, own: Schema) -> Schema:
-    levels: dict[int, list[Any]] = {}
-    categorical: frozenset[int] = frozenset()
-    numeric: frozenset[int] = frozenset()
+    parts, used = [], set[int]()
     for name, branch, positions in branches(transformer):
         outputs = transformer.output_indices_[name]
         window = {at: at - outputs.start for at in range(outputs.start, outputs.stop)}
-        inner = pipeline_schema(flatten(branch), _renumber(after, window, Schema()))
-        outer = _carry(inner, positions, own)
-        levels, categorical, numeric = (
-            levels | outer.levels,
-            categorical | outer.categorical,
-            numeric | outer.numeric,
-        )
-    return Schema(own.names, own.width, levels, categorical, numeric - set(levels))
+        parts.append(_carry(pipeline_schema(flatten(branch), _renumber(after, window, Schema())), positions, own))
+        used.update(positions.tolist())
+    return replace(_merge(parts, own), unused=frozenset(range(own.width or 0)) - used)
+
+
+def _merge(schemas: list[Schema], own: Schema) -> Schema:
+    """What several readers of the same columns know between them."""
+    levels: dict[int, list[Any]] = {}
+    for schema in schemas:
+        for at, each in schema.levels.items():
+            levels[at] = list(dict.fromkeys([*levels.get(at, []), *each]))
+    categorical = frozenset(at for schema in schemas for at in schema.categorical)
+    numeric = frozenset(at for schema in schemas for at in schema.numeric) - set(levels) - categorical
+    text = frozenset(at for schema in schemas for at in schema.text)
+    return Schema(own.names, own.width, levels, categorical, numeric, text)
 
 
 def _carry(after: Schema, sources: Any, own: Schema) -> Schema:
@@ -64,10 +97,14 @@ def _carry(after: Schema, sources: Any, own: Schema) -> Schema:
 
 
 def _renumber(schema: Schema, to: dict[int, int], own: Schema) -> Schema:
+    def moved(columns: frozenset[int]) -> frozenset[int]:
+        return frozenset(to[at] for at in columns if at in to)
+
     return Schema(
         own.names,
         own.width,
         {to[at]: levels for at, levels in schema.levels.items() if at in to},
-        frozenset(to[at] for at in schema.categorical if at in to),
-        frozenset(to[at] for at in schema.numeric if at in to),
+        moved(schema.categorical),
+        moved(schema.numeric),
+        moved(schema.text),
     )

@@ -1,7 +1,7 @@
 """Brings a model and its data together, and builds value functions on them."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, islice
 from pkgutil import resolve_name
@@ -16,7 +16,9 @@ from shapcli.core.options import SCALES, VALUE_FUNCTIONS, GameOptions, SolveOpti
 from shapcli.core.players import Players
 from shapcli.inputs.dataset import Block, Dataset, Reference, Selection
 from shapcli.inputs.model_file import ModelFile
-from shapcli.inputs.tables import Table, open_table
+from shapcli.inputs.names import by_folded_name, fold_name
+from shapcli.inputs.table import Table
+from shapcli.inputs.tables import open_table
 from shapcli.models.model import Model
 from shapcli.models.predictor import Predictor
 from shapcli.values.base import Setting, ValueFunction
@@ -44,22 +46,21 @@ class Scene:
     def __init__(self, sources: Sources, options: GameOptions, solve: SolveOptions) -> None:
         self.file, self.options, self.solve = sources.model, options, solve
         self.model = Model.of(self.file.model, self.file.name)
-        rows, selection = open_table(sources.rows, "the rows", sources.encoding), sources.selection
-        data: Table | None
-        if sources.data is None and self.file.data is not None:
-            data = open_table(self.file.data, f"the data in {self.file.name}")
-        else:
-            data = None if sources.data is None else open_table(sources.data, "the data", sources.encoding)
-        if selection.target is None and self.file.target in (data or rows).columns:
+        (rows, data), selection = _open_tables(sources, self.model.schema.names or []), sources.selection
+        if selection.target is None and self.file.target and (data or rows).locate([self.file.target]) != [None]:
             selection = replace(selection, target=self.file.target)
-        self.dataset = Dataset(self.model.schema, rows, data, selection)
-        self.players = Players.of(self.dataset.features, options.groups)
+        self.dataset = Dataset(self.model.schema, rows, data, selection, self._accepts)
+        self.players = Players.of(self.dataset.features, _as_features(options.groups, self.dataset.features))
         self.warnings = list(self.file.warnings)
         blocks = self.dataset.blocks()
         self._ahead = list(islice(blocks, 2))
         self._later, self.first, self.more_rows = blocks, self._ahead[0], len(self._ahead) > 1
         self.sample = self.first.frame.iloc[:SAMPLE_ROWS]
-        self.predictor = Predictor.of(self.model, self.sample, SCALES[options.scale], options.label)
+        try:
+            self.predictor = Predictor.of(self.model, self.sample, SCALES[options.scale], options.label)
+        except InputError as error:
+            # Another library version, or a step left out of the model, is the likeliest cause.
+            raise InputError(error.cause, "\n".join([*self.file.warnings, error.fix])) from error
         self.reference = self.dataset.reference
 
     def blocks(self) -> Iterator[Block]:
@@ -85,6 +86,8 @@ class Scene:
             about |= {"rows": size, "sampled_from": len(reference.frame)}
             reference = replace(reference, frame=reference.frame.iloc[chosen].reset_index(drop=True), target=target)
         name = name or "interventional"
+        if name == "interventional":
+            self.dataset.check_reference(reference)
         return name, self._build(name, reference), about
 
     def provenance(self) -> dict[str, Any]:
@@ -98,6 +101,13 @@ class Scene:
             "rows_sha256": self.dataset.rows_sha256,
             "versions": {"shapcli": __version__, "python": sys.version.split()[0], **versions},
         }
+
+    def _accepts(self, frame: Any) -> bool:
+        try:
+            Predictor.of(self.model, frame)
+        except InputError:
+            return False
+        return True
 
     def _build(self, name: str, reference: Reference) -> ValueFunction:
         seed, budget = self.solve.seed, self.solve.budget or DEFAULT_BUDGET
@@ -113,3 +123,24 @@ class Scene:
                 "Give --data FILE: the training data, a sample of it, or one row as a fixed baseline.",
             )
         return reference
+
+
+def _open_tables(sources: Sources, names: list[str]) -> tuple[Table, Table | None]:
+    rows = open_table(sources.rows, "the rows", sources.encoding, names)
+    if isinstance(sources.data, str) and isinstance(sources.rows, str) and sources.data == sources.rows:
+        return rows, rows  # a pipe can be opened only once
+    if sources.data is not None:
+        return rows, open_table(sources.data, "the data", sources.encoding, names)
+    own = sources.model.data
+    return rows, None if own is None else open_table(own, f"the data in {sources.model.name}")
+
+
+def _as_features(groups: Mapping[str, Sequence[str]], features: list[str]) -> dict[str, list[str]]:
+    """A group may spell its columns as the file does."""
+    alike = by_folded_name(features) if groups else {}
+
+    def spelt(member: str) -> str:
+        found = alike.get(fold_name(str(member)), [])
+        return features[found[0]] if len(found) == 1 else member
+
+    return {name: list(map(spelt, members)) for name, members in groups.items()}
