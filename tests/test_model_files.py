@@ -56,7 +56,7 @@ def test_import_supplies_a_pickles_own_classes(module, attempt, save, numbers, t
     path = save("m.pkl", "")
     path.write_bytes(b"\x80\x02c%b\nDoubler\n)\x81." % module.encode())
     assert attempt(path).refused("--import")
-    assert predicted(attempt(path, "--import", save("own_classes.py", CLASSES))) == 2 * numbers[0].a[0]
+    assert predicted(attempt(path, "--import", save(f"{module}.py".strip("_"), CLASSES))) == 2 * numbers[0].a[0]
 
 
 def test_own_code_reaches_a_process_that_cannot_import_it(save, tmp_path):

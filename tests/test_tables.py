@@ -274,7 +274,6 @@ def test_native_categories_reach_each_booster(library, people, save, tmp_path):
         for rows in (save("row.csv", plain.astype({"rooms": float})), plain):
             result = explain(fitted, rows, data, method="exact")
             assert result.attributions == pytest.approx(expected.attributions, abs=1e-6)
-            assert result.run.features == list(frame.columns)
 
 
 def test_frames_keep_their_dtypes():

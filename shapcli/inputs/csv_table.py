@@ -4,7 +4,6 @@ import io
 import re
 from collections.abc import Collection, Iterator, Sequence, Set
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -134,14 +133,13 @@ class _Bulk:
         return frame
 
     def _read(self, data: bytes, positions: list[int], text: set[int]) -> pd.DataFrame:
-        dtypes: dict[int, Any] = {at: "category" if self._repeats(at) else object for at in text}
         frame = pd.read_csv(
             io.BytesIO(data),
             sep=self.separator,
             header=None,
             names=range(self.width),
             usecols=positions,
-            dtype=dtypes,
+            dtype=dict.fromkeys(text, str),
             # With the mark in doubt, a number that has either one is left to parse_number.
             decimal=self.decimal or "\x7f",
             skipinitialspace=self.table.layout.spaced,
@@ -157,10 +155,6 @@ class _Bulk:
         """Columns that start with words, which saves reading them twice."""
         firsts = {at: self.table.sample(at)[:4] for at in self.positions}
         return {at for at, cells in firsts.items() if not all(c in MISSING or is_number(c) for c in cells)}
-
-    def _repeats(self, position: int) -> bool:
-        cells = self.table.sample(position)
-        return 2 * len(set(cells)) < len(cells)
 
 
 def _may_have_empty_row(data: bytes, separator: bytes) -> bool:
