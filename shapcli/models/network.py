@@ -1,0 +1,102 @@
+"""The preprocessing before a network, as encoded columns and the weights that lead from them into its first layer."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from sklearn.utils import _safe_indexing
+
+from shapcli.core.arrays import Floats, Ints, spans
+from shapcli.core.errors import Unsuitable
+from shapcli.models.columnwise import branches, columnwise_prefix, is_identity
+from shapcli.models.encoding import MAX_ENCODED_WIDTH, dense
+from shapcli.models.linear import AFFINE_STEPS
+from shapcli.models.model import Model, calling_model, flatten, sklearn_class, transform
+
+MORE_AFFINE_STEPS = {
+    "MinMaxScaler",
+    "FastICA",
+    "FactorAnalysis",
+    "LinearDiscriminantAnalysis",
+    "GaussianRandomProjection",
+}
+PROBE_CELLS = 1 << 22
+
+
+@dataclass(frozen=True)
+class _Pick:
+    """The columns that one branch of a ColumnTransformer takes, as a step."""
+
+    selection: Any
+
+    def transform(self, inputs: Any) -> Any:
+        return _safe_indexing(inputs, self.selection, axis=1)
+
+
+@dataclass(frozen=True)
+class _Route:
+    """Steps that each output column passes alone, and the weights that stand for everything after them."""
+
+    steps: list[Any]
+    origin: Ints
+    weights: Floats
+
+
+class FirstLayer:
+    """A change in the first layer's inputs is the change in `encode(frame)`, times `weights`."""
+
+    def __init__(self, model: Model, weights: Floats, sample: pd.DataFrame) -> None:
+        self.model = model
+        with calling_model():
+            inputs = model.prepare(sample)
+        self.routes = list(_routes(inputs, [], model.steps, np.arange(sample.shape[1]), weights))
+        self.origin = np.concatenate([route.origin for route in self.routes])
+        self.weights = np.concatenate([route.weights for route in self.routes])
+
+    def encode(self, frame: pd.DataFrame) -> Any:
+        """A float matrix, sparse if it is very wide."""
+        with calling_model():
+            parts = [transform(route.steps, self.model.prepare(frame)) for route in self.routes]
+            if len(self.origin) > MAX_ENCODED_WIDTH and any(map(sparse.issparse, parts)):
+                return sparse.hstack([p if sparse.issparse(p) else dense(p) for p in parts], "csr", float)
+            return np.concatenate([dense(part) for part in parts], axis=1)
+
+
+def _routes(inputs: Any, before: list[Any], steps: list[Any], origin: Ints, weights: Floats) -> Iterator[_Route]:
+    """For `steps`, which follow `before`. `weights` apply to their output."""
+    sources = [np.arange(len(origin)), *columnwise_prefix(steps, len(origin))]
+    done, origin = len(sources) - 1, origin[sources[-1]]
+    before, rest = before + steps[:done], steps[done:]
+    if not rest or sklearn_class(rest[0]) != "ColumnTransformer":
+        yield _Route(before, origin, _pull_back(weights, inputs, before, rest))
+        return
+    fork = rest[0]
+    weights = _pull_back(weights, inputs, [*before, fork], rest[1:])
+    selections = {name: selection for name, _, selection in fork.transformers_}
+    for name, branch, positions in branches(fork):
+        lead = [*before, _Pick(selections[name])]
+        own = weights[fork.output_indices_[name]] * (fork.transformer_weights or {}).get(name, 1.0)
+        if len(positions) == 1:
+            yield _Route(lead + flatten(branch), np.repeat(origin[positions], len(own)), own)
+        else:
+            yield from _routes(inputs, lead, flatten(branch), origin[positions], own)
+
+
+def _pull_back(weights: Floats, inputs: Any, before: list[Any], affine: list[Any]) -> Floats:
+    """Weights on the output of the `affine` steps, as weights on their input."""
+    for step in affine:
+        if sklearn_class(step) not in AFFINE_STEPS | MORE_AFFINE_STEPS and not is_identity(step):
+            raise Unsuitable(f"the pipeline's {type(step).__name__} may combine columns in a way that is not linear")
+    if not affine:
+        return weights
+    with calling_model():
+        # Probes as large as the data keep the slopes clear of the offset's rounding error.
+        sizes = np.maximum(np.abs(dense(transform(before, inputs))).max(axis=0), 1.0)
+        offset, slopes = dense(transform(affine, np.zeros((1, len(sizes))))), []
+        for part in spans(len(sizes), PROBE_CELLS // len(sizes)):
+            probes = np.eye(part.stop - part.start, len(sizes), part.start) * sizes
+            slopes.append((dense(transform(affine, probes)) - offset) @ weights / sizes[part, None])
+    return np.concatenate(slopes)
