@@ -1,11 +1,12 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+python = $(firstword $(wildcard $(HOME)/.pyenv/versions/$(1).*/bin/python) python$(1))
 # The newest peers need Python 3.12 or later.
-BENCH_PYTHON ?= $(firstword $(wildcard $(HOME)/.pyenv/versions/3.12*/bin/python) python3.12)
+BENCH_PYTHON ?= $(call python,3.12)
 BENCH_VENV := .venv-bench
 
-.PHONY: demo test lint bench images
+.PHONY: demo test test-oldest test-newest lint bench images
 
 demo: $(VENV)/.base
 	$(BIN)/python sample_data/train.py build
@@ -16,6 +17,15 @@ demo: $(VENV)/.base
 
 test: $(VENV)/.test
 	$(BIN)/python -m pytest -q -n auto
+
+# The lowest versions that pyproject.toml allows, on the lowest Python; and the latest of everything.
+test-oldest:
+	mkdir -p build
+	sed -n 's/^.*"\([a-z][a-z0-9-]*\)>=\([0-9.]*\)".*$$/\1==\2/p' pyproject.toml | grep -v setuptools > build/oldest.txt
+	PIP_CONSTRAINT=$(CURDIR)/build/oldest.txt $(MAKE) test VENV=.venv-oldest PYTHON=$(call python,3.11)
+
+test-newest:
+	$(MAKE) test VENV=.venv-newest PYTHON=$(call python,3.13)
 
 lint: $(VENV)/.lint
 	$(BIN)/ruff check .

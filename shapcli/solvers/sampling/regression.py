@@ -12,11 +12,10 @@ import numpy as np
 from shapcli.core.arrays import Bools, Floats, Ints
 from shapcli.solvers.designs import Design
 
-MAX_PAIRS = 1024
 #: Assumed weight of the interactions of each odd order, and of everything rougher. The estimate is
 #: unbiased whatever the true weights are; these only decide where it is most precise.
-ORDER_WEIGHTS = {3: 1.0, 5: 0.12, 7: 0.02}
-ROUGHNESS = 0.03
+ORDER_WEIGHTS = {3: 1.0, 5: 0.1, 7: 0.015}
+ROUGHNESS = 0.01
 
 
 class PairedRegression(Design):

@@ -6,10 +6,11 @@ import numpy as np
 
 from shapcli.core.arrays import Bools, Floats, Ints
 from shapcli.solvers.exact import enumeration_costs
-from shapcli.solvers.sampling.regression import MAX_PAIRS
 
 #: Below this many pairs per player, a regression is noisier than the same budget of orders.
 MIN_PAIRS_PER_PLAYER = 2
+#: Solving a design is cubic in its pairs, which only a large budget repays.
+MAX_PAIRS = (1024, 2048)
 #: Second visits measure the noise. These are their least number and their share of the first visits.
 MIN_SECOND_VISITS = 12
 SECOND_VISIT_SHARE = 0.08
@@ -56,7 +57,8 @@ def plan_sweep(counts: Ints, budget: float) -> Sweep | None:
         return None
     if len(sampled):
         repeats = 1 + max(MIN_SECOND_VISITS / len(sampled), SECOND_VISIT_SHARE)
-        density = _ladder(min(left / (2 * sampled.sum() * repeats), MAX_PAIRS / sampled.max()))
+        most_pairs = np.clip(1.5 * np.sqrt(left), *MAX_PAIRS)
+        density = _ladder(min(left / (2 * sampled.sum() * repeats), most_pairs / sampled.max()))
         if density < MIN_PAIRS_PER_PLAYER:
             return None
         pairs[~enumerated] = np.minimum(density * sampled, np.exp2(np.minimum(sampled, 30) - 1) - 1)
