@@ -59,6 +59,10 @@ class Family:
         """(outputs, columns), if the estimator is linear before its link."""
         return None
 
+    def tree_parser(self, estimator: Any) -> str | None:
+        """The "module:function" that reads its trees, if it adds up trees."""
+        return None
+
     def schema(self, estimator: Any) -> Schema:
         names = getattr(estimator, "feature_names_in_", None)
         width = getattr(estimator, "n_features_in_", None)

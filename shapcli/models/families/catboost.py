@@ -34,6 +34,9 @@ class CatBoost(Family):
     def raw(self, estimator: Any) -> Raw | None:
         return Raw(partial(_predict, kind="RawFormulaVal"))
 
+    def tree_parser(self, estimator: Any) -> str | None:
+        return "shapcli.models.trees.catboost:parse"
+
     def schema(self, estimator: Any) -> Schema:
         names = list(estimator.feature_names_)
         unnamed = names == [str(position) for position in range(len(names))]

@@ -30,6 +30,9 @@ class LightGBM(Family):
     def raw(self, estimator: Any) -> Raw | None:
         return Raw(_mean_margin if "average_output" in _header(booster_of(estimator)) else _margin)
 
+    def tree_parser(self, estimator: Any) -> str | None:
+        return "shapcli.models.trees.lightgbm:parse"
+
     def schema(self, estimator: Any) -> Schema:
         booster = booster_of(estimator)
         names, levels = booster.feature_name(), _levels(booster)

@@ -10,7 +10,12 @@ from shapcli.core.schema import Schema
 from shapcli.models.family import Family, Raw, call_decision_function, call_predict, log_of_predict
 
 LINEAR_ELSEWHERE = {"LinearSVC", "LinearSVR", "LinearDiscriminantAnalysis", "PLSRegression"}
-BOOSTED = {"GradientBoostingClassifier", "HistGradientBoostingClassifier"}
+#: How tree models, named without "Regressor" or "Classifier", combine their trees.
+TREE_KINDS = dict.fromkeys(("DecisionTree", "ExtraTree", "RandomForest", "ExtraTrees", "Bagging"), "mean") | {
+    "GradientBoosting": "boosted",
+    "HistGradientBoosting": "histogram",
+    "IsolationForest": "isolation",
+}
 #: Attributes of the estimators that hand their input to others, which may want a frame.
 WRAPPED = ("estimator", "estimators", "regressor", "steps")
 
@@ -19,14 +24,16 @@ class ScikitLearn(Family):
     def raw(self, estimator: Any) -> Raw | None:
         if _has_log_link(estimator):
             return Raw(log_of_predict)
+        if getattr(estimator, "out_activation_", None) == "exp":
+            return Raw(log_of_predict, additive=False)
         if not hasattr(estimator, "decision_function"):
             return None
         if getattr(estimator, "decision_function_shape", None) == "ovo" and len(estimator.classes_) > 2:
             return None
-        if type(estimator).__name__ == "IsolationForest":
-            return Raw(call_decision_function)
+        if tree_kind(estimator) == "isolation":
+            return Raw(_mean_path_length)
         calibrated = _is_linear_svm(estimator) and hasattr(estimator, "predict_proba")
-        additive = type(estimator).__name__ in BOOSTED or (_is_linear(estimator) and not calibrated)
+        additive = tree_kind(estimator) is not None or (_is_linear(estimator) and not calibrated)
         return Raw(call_decision_function, additive)
 
     def predictions(self, estimator: Any) -> Any:
@@ -40,6 +47,9 @@ class ScikitLearn(Family):
         weights = estimator.coef_
         return np.atleast_2d(weights.toarray() if hasattr(weights, "toarray") else weights).astype(float)
 
+    def tree_parser(self, estimator: Any) -> str | None:
+        return tree_kind(estimator) and "shapcli.models.trees.sklearn:parse"
+
     def schema(self, estimator: Any) -> Schema:
         schema = super().schema(estimator)
         levels = category_levels(estimator)
@@ -50,9 +60,24 @@ class ScikitLearn(Family):
     def reads_numbers(self, estimator: Any) -> bool:
         module = type(estimator).__module__
         has_categories = np.any(getattr(estimator, "is_categorical_", None))
-        own_parts = module.startswith("sklearn.ensemble._") and module.endswith(("_forest", "_iforest"))
-        wraps = any(hasattr(estimator, name) for name in WRAPPED) and not own_parts
+        wraps = any(hasattr(estimator, name) for name in WRAPPED) and not tree_kind(estimator)
         return module.startswith("sklearn.") and "dummy" not in module and not (has_categories or wraps)
+
+
+def tree_kind(estimator: Any) -> str | None:
+    """By the nearest of scikit-learn's classes. If a subclass predicts otherwise, the check on its trees shows it."""
+    own = next(kind for kind in type(estimator).__mro__ if kind.__module__.startswith("sklearn."))
+    name = own.__name__.removesuffix("Regressor").removesuffix("Classifier")
+    if name == "Bagging" and not all(hasattr(member, "tree_") for member in estimator.estimators_):
+        return None
+    return TREE_KINDS.get(name)
+
+
+def _mean_path_length(forest: Any, inputs: Any) -> Any:
+    """An isolation forest's anomaly score is 2 to the minus this, in units of the length that chance would give."""
+    from sklearn.ensemble._iforest import _average_path_length
+
+    return -np.log2(-forest.score_samples(inputs)) * _average_path_length([forest.max_samples_])
 
 
 def category_levels(estimator: Any) -> dict[int, list[Any]]:

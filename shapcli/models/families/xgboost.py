@@ -37,6 +37,9 @@ class XGBoost(Family):
     def raw(self, estimator: Any) -> Raw | None:
         return Raw(_margin)
 
+    def tree_parser(self, estimator: Any) -> str | None:
+        return "shapcli.models.trees.xgboost:parse"
+
     def schema(self, estimator: Any) -> Schema:
         booster = booster_of(estimator)
         width, categorical = booster.num_features(), _categorical(booster)

@@ -1,6 +1,59 @@
-from shapcli.core.errors import Unsuitable
+"""TreeSHAP: exact values from the trees' structure, under the interventional or the path-dependent game."""
+
+import numpy as np
+
+from shapcli.core.arrays import Floats
+from shapcli.core.attribution import Attribution, Residuals
+from shapcli.core.errors import InputError
+from shapcli.core.runtime import Reporter
+from shapcli.values.base import Rows, Shortcut, ValueFunction
+from shapcli.values.tree_model import TreeModel
+from shapcli.values.tree_path import TreePath
+
+#: Rows times columns that the kernels hold at once, per thread.
+BLOCK_CELLS = 1 << 22
 
 
-class TreeShortcut:
-    def __init__(self, *arguments: object) -> None:
-        raise Unsuitable("it is not built yet")
+class TreeShortcut(Shortcut):
+    threaded = True
+
+    def __init__(self, value: ValueFunction, reporter: Reporter) -> None:
+        self.setting = setting = value.setting
+        self.trees = value.trees if isinstance(value, TreePath) else TreeModel(setting)
+        from shapcli.solvers.tree.machine_code import KERNELS
+        from shapcli.solvers.tree.solver import TreeSolver
+
+        KERNELS.report_to(reporter)
+        forest = self.trees.forest
+        self.solver = TreeSolver(forest, None if isinstance(value, TreePath) else self.trees.encode(setting.reference))
+        widest = max(len(forest.columns), len(setting.players) * len(self.trees.outputs), forest.levels // 4)
+        self.block_rows = max(64, min(self.block_rows, BLOCK_CELLS // widest))
+        #: Kept from the first block that finds it, so that it is the same to the last bit in every row.
+        self.base = np.full(len(self.trees.outputs), np.nan)
+
+    def solve(self, rows: Rows, residuals: bool, threads: int) -> Attribution:
+        columns, players, wanted = self.trees.encode(rows.frame), self.trees.forest.players, rows.predictions.wanted
+        values = np.zeros((*wanted.shape, len(self.setting.players)))
+        rms, gradient, partner = (np.zeros(values.shape if residuals else 0, kind) for kind in (float, float, int))
+        for at, (output, sign) in enumerate(self.trees.outputs):
+            if not len(chosen := np.flatnonzero(wanted[:, at])):
+                continue
+            found, exact = self.solver.solve(output, columns.take(chosen, axis=1), residuals, threads)
+            cells = chosen[:, None], at, players
+            values[cells] = sign * found.values.T
+            if np.isnan(self.base[at]):
+                self.base[at] = sign * found.base
+            if residuals := exact is not None:
+                rms[cells], gradient[cells], partner[cells] = exact.rms, exact.gradient, players[exact.partner]
+        base = np.nan_to_num(self.base)
+        self._check(rows, base + values.sum(axis=2))
+        rounding = 1e-15 * np.array([self.trees.forest.magnitude(output) for output, _ in self.trees.outputs])
+        return Attribution(values, base, None, Residuals.of(rms, gradient, partner, rounding[:, None]) if residuals else None)
+
+    def _check(self, rows: Rows, sums: Floats) -> None:
+        wrong = rows.predictions.wanted & ~(np.abs(sums - rows.predictions.values) <= self.trees.slack)
+        if wrong.any():
+            raise InputError(
+                f"The trees, as read, do not reproduce the model's prediction for row {rows.numbers[wrong.any(axis=1)][0]}.",
+                "Use --method exact or --method kernel with --data; they ask the model itself.",
+            )
