@@ -105,7 +105,7 @@ def rescaled_catboost():
 
 Xgb, XgbClassifier = (partial(kind, n_estimators=6, max_depth=4) for kind in (xgboost.XGBRegressor, xgboost.XGBClassifier))
 Lgb, LgbClassifier = (
-    partial(kind, n_estimators=6, min_child_samples=5, min_data_per_group=5, cat_smooth=1, verbose=-1)
+    partial(kind, n_estimators=6, min_child_samples=5, min_data_per_group=5, cat_smooth=1, verbose=-1, n_jobs=1)
     for kind in (lightgbm.LGBMRegressor, lightgbm.LGBMClassifier)
 )
 Cat, CatClassifier = (

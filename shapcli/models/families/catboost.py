@@ -41,9 +41,9 @@ class CatBoost(Family):
         names = list(estimator.feature_names_)
         unnamed = names == [str(position) for position in range(len(names))]
         categorical = frozenset(estimator.get_cat_feature_indices())
-        others = {*estimator.get_text_feature_indices(), *estimator.get_embedding_feature_indices()}
-        numeric = frozenset(range(len(names))) - categorical - others
-        return Schema(None if unnamed else names, len(names), categorical=categorical, numeric=numeric)
+        text = frozenset(estimator.get_text_feature_indices())
+        numeric = frozenset(range(len(names))) - categorical - text - set(estimator.get_embedding_feature_indices())
+        return Schema(None if unnamed else names, len(names), categorical=categorical, numeric=numeric, text=text)
 
     def reads_numbers(self, estimator: Any) -> bool:
         schema = self.schema(estimator)

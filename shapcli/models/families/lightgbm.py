@@ -40,7 +40,7 @@ class LightGBM(Family):
         # With categories that cannot be placed, no column is known to be numeric.
         placed = levels or not booster.pandas_categorical
         numeric = frozenset(range(len(names)) if placed else ()) - set(levels)
-        return Schema(None if unnamed else names, len(names), levels, frozenset(levels), numeric)
+        return Schema(None if unnamed else names, len(names), levels, frozenset(levels), numeric, underscored=True)
 
     def reads_numbers(self, estimator: Any) -> bool:
         return not booster_of(estimator).pandas_categorical

@@ -47,7 +47,7 @@ class XGBoost(Family):
         numeric = frozenset(range(width)) - categorical
         if booster.feature_names is None and not levels:  # an array, which holds categories as their codes
             return Schema(None, width, numeric=numeric)
-        return Schema(booster.feature_names, width, levels, categorical, numeric)
+        return Schema(booster.feature_names, width, levels, categorical, numeric, by_code=True)
 
     def reads_numbers(self, estimator: Any) -> bool:
         return not _categorical(booster_of(estimator))

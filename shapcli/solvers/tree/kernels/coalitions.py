@@ -31,7 +31,7 @@ def evaluate(nodes: Nodes, shape: Shape, output: Output, rows: Matrix, words: An
                 left = goes_left(split_at(nodes, node), rows.values[rows.start[column] + row_of[word]])
                 for vector in range(WORD // LANES):
                     weight, bits = load(own, vector * LANES), present >> vector * LANES
-                    store(own, WORD + vector * LANES, weight * choose(bits, float(left), share))
+                    store(own, WORD + vector * LANES, weight * choose(bits, 1.0 * left, share))
                     store(own, vector * LANES, weight * choose(bits, 1.0 - left, 1 - share))
                 alive[top + 1] = alive[top] if left else alive[top] & ~present
                 alive[top] = alive[top] & ~present if left else alive[top]
