@@ -95,23 +95,25 @@ def test_values_on_and_beside_thresholds(name):
     assert_enumerates(model, predict, rows[::20], rows[1::3])
 
 
-@pytest.mark.parametrize("name", ["tree", "histogram, poisson", "xgboost, binary", "lightgbm, binary", "catboost, binary"])
+@pytest.mark.parametrize(
+    "name", ["tree", "histogram, poisson", "xgboost, binary", "lightgbm, binary", "catboost, binary"]
+)
 def test_missing_values_first_seen_at_prediction(name):
     model, predict, _ = fitted(name)
     frame = data("missing")[0]
     assert_enumerates(model, predict, frame[:6], frame[6:30])
 
 
-@pytest.mark.parametrize("name", [name for name in CASES if "labels" in name and "two" not in name] + ["catboost, statistics"])
+@pytest.mark.parametrize(
+    "name", [name for name in CASES if "labels" in name and "two" not in name] + ["catboost, statistics"]
+)
 def test_unseen_labels(name):
-    model, predict, frame = fitted(name)
-    frame = frame.assign(b=frame.b.cat.add_categories("new"), d=frame.d.cat.add_categories(8))
+    model, predict, known = fitted(name)
+    frame = known.assign(b=known.b.cat.add_categories("new"), d=known.d.cat.add_categories(8))
     frame.loc[::3, "b"], frame.loc[::4, "d"] = "new", 8
-    if name.startswith("xgboost"):
-        with pytest.raises(InputError):
-            explain(model, frame[:4], frame[4:30])
-    else:
-        assert_enumerates(model, predict, frame[:4], frame[4:30])
+    # XGBoost itself refuses such a frame; to it they are missing.
+    given = (lambda rows: rows.astype(known.dtypes)) if name.startswith("xgboost") else (lambda rows: rows)
+    assert_enumerates(model, lambda rows: predict(given(rows)), frame[:4], frame[4:30])
 
 
 def encoded(final, sparse):
@@ -153,7 +155,9 @@ WRAPPERS = {
 def test_wrappers_that_are_no_sum_of_trees_take_a_general_method(name):
     frame, target = data()
     model = WRAPPERS[name].fit(frame, 1 * (target > 0))
-    assert_enumerates(model, getattr(model, "predict_proba", None) or model.predict, frame[:2], frame[2:9], method="exact")
+    assert_enumerates(
+        model, getattr(model, "predict_proba", None) or model.predict, frame[:2], frame[2:9], method="exact"
+    )
 
 
 class Clipped(ensemble.RandomForestRegressor):

@@ -1,4 +1,4 @@
-"""Fitted tree models that other tools get wrong. Each case gives (model, its own prediction on the additive scale, data)."""
+"""Fitted tree models that other tools get wrong. A case gives (model, its own additive prediction, data)."""
 
 from functools import partial
 
@@ -103,7 +103,9 @@ def rescaled_catboost():
     return model, predict, frame
 
 
-Xgb, XgbClassifier = (partial(kind, n_estimators=6, max_depth=4) for kind in (xgboost.XGBRegressor, xgboost.XGBClassifier))
+Xgb, XgbClassifier = (
+    partial(kind, n_estimators=6, max_depth=4) for kind in (xgboost.XGBRegressor, xgboost.XGBClassifier)
+)
 Lgb, LgbClassifier = (
     partial(kind, n_estimators=6, min_child_samples=5, min_data_per_group=5, cat_smooth=1, verbose=-1, n_jobs=1)
     for kind in (lightgbm.LGBMRegressor, lightgbm.LGBMClassifier)

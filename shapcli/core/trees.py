@@ -64,7 +64,8 @@ class Trees:
         kinds = (np.int32, np.int32, np.int32, float, bool, float, np.int32)
         left, right, column, threshold, missing_left, cover, set_at = (np.zeros(total, kind) for kind in kinds)
         values = np.empty((trees[0].values.shape[1], total))
-        sets, words = [np.zeros(1, np.uint32)], 1
+        sets: list[Ints] = [np.zeros(1, np.uint32)]
+        words = 1
         for tree, root, end in zip(trees, roots, ends, strict=True):
             part = slice(root, end)
             left[part], right[part], column[part] = tree.left, tree.right, tree.column

@@ -85,9 +85,9 @@ class Model:
 
     @cached_property
     def schema(self) -> Schema:
-        from shapcli.models.pipeline_schema import pipeline_schema
+        from shapcli.models.pipeline_schema import pipeline_schema, wrapper_schema
 
-        return pipeline_schema(self.steps, self.family.schema(self.final))
+        return pipeline_schema(self.steps, wrapper_schema(self.final, self.family.schema(self.final)))
 
     def prepare(self, frame: pd.DataFrame) -> Any:
         """A frame as the model's first step expects it: an estimator fitted without names gets an array."""

@@ -34,7 +34,9 @@ class TreeModel:
         mixes = np.random.default_rng(0).integers(len(pool), size=(len(setting.players), min(len(pool), CHECK_ROWS)))
         picks = np.c_[np.broadcast_to(np.arange(len(pool)), (len(mixes), len(pool))), mixes]
         by_column = zip(pool.items(), picks[setting.players.of_column], strict=True)
-        frame = pd.DataFrame({name: pd.Series(column.array.take(at), dtype=column.dtype) for (name, column), at in by_column})
+        frame = pd.DataFrame(
+            {name: pd.Series(column.array.take(at), dtype=column.dtype) for (name, column), at in by_column}
+        )
         columns = np.take_along_axis(self.encode(pool), picks[self.ensemble.player[self.forest.columns]], axis=1)
         sums = np.stack([sign * self.forest.predict(output, columns) for output, sign in self.outputs], axis=1)
         if not (np.abs(sums - setting.predictor(frame)) <= self.slack).all():

@@ -46,5 +46,7 @@ class TreePathGame(Game):
         values = np.empty((len(rows), coalitions.shape[1], self.n_outputs))
         for part in spans(len(rows), CALL_CELLS // max(coalitions[0].size, 64 * len(forest.players), 1)):
             for at, (output, sign) in enumerate(self.trees.outputs):
-                values[part, :, at] = sign * coalition_values(forest, output, self.rows, rows[part], coalitions[slots[part]])
+                values[part, :, at] = sign * coalition_values(
+                    forest, output, self.rows, rows[part], coalitions[slots[part]]
+                )
         return values.reshape(r, c, m, -1)

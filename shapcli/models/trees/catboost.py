@@ -36,12 +36,12 @@ def parse(estimator: Any) -> Parsed:
     columns = _columns(saved["features_info"])
     # By split index, then an entry for leaves.
     tests = [(at, limit, column.missing_left) for at, column in enumerate(columns) for limit in column.thresholds]
-    by_split = [np.array(each) for each in zip(*tests, (LEAF, 0.0, False), strict=True)]
+    column, threshold, missing_left = map(np.array, zip(*tests, (LEAF, 0.0, False), strict=True))
     scale, bias = saved["scale_and_bias"]
     check_size(2 * int(estimator.get_tree_leaf_counts().sum()))
     layouts = [*map(_oblivious, saved.get("oblivious_trees", [])), *map(_asymmetric, saved.get("trees", []))]
     trees = [
-        Tree(left, left + 1, *(each[split] for each in by_split), cover, values, weight=scale)  # type: ignore[arg-type]
+        Tree(left, left + 1, column[split], threshold[split], missing_left[split], cover, values, weight=scale)
         for left, split, cover, values in layouts
     ]
     joined = Trees.join(trees, np.broadcast_to(bias or 0.0, trees[0].values.shape[1]))
@@ -73,7 +73,7 @@ def _stumps(saved: Json, splits: list[Json]) -> Any:
     from catboost import CatBoost
 
     stumps = [{"splits": [split], "leaf_values": [0.0, 1.0], "leaf_weights": [1, 1]} for split in splits]
-    model = {key: saved[key] for key in ("features_info", "ctr_data") if key in saved}
+    model: Json = {key: saved[key] for key in ("features_info", "ctr_data") if key in saved}
     model |= {"model_info": {}, "oblivious_trees": stumps, "scale_and_bias": [1, [0]]}
     with tempfile.TemporaryDirectory(prefix="shapcli-") as folder:
         path = Path(folder, "model.json")
@@ -103,7 +103,9 @@ def _columns(info: Json) -> list[Column]:
             add({each["flat_feature_index"]}, [split])
     for each in info.get("ctrs", []):
         inputs = {
-            label_at[part["cat_feature_index"]] if "cat_feature_index" in part else number_at[part["float_feature_index"]]
+            label_at[part["cat_feature_index"]]
+            if "cat_feature_index" in part
+            else number_at[part["float_feature_index"]]
             for part in each["elements"]
         }
         split = {"split_type": "OnlineCtr", "ctr_target_border_idx": each["target_border_idx"]}

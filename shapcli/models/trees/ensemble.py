@@ -50,7 +50,9 @@ class Ensemble:
         for inputs in parsed.combined:
             if len(together := sorted(set(of_input[inputs].tolist()))) > 1:
                 raise Unsuitable(f"one split combines {listing(players.names[at] for at in together)}", surprising=True)
-        outputs = [(0, -1.0), (0, 1.0)] if readout.form == "margin" else [(at, 1.0) for at in range(len(parsed.trees.bias))]
+        outputs = (
+            [(0, -1.0), (0, 1.0)] if readout.form == "margin" else [(at, 1.0) for at in range(len(parsed.trees.bias))]
+        )
         if len(outputs) != len(predictor.outputs.labels):
             raise Unsuitable("its trees do not have the outputs that it predicts", surprising=True)
         return cls(predictor, parsed, player, [outputs[column] for column in predictor.columns])

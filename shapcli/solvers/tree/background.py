@@ -60,7 +60,17 @@ class Background:
         for batch in forest.batches(share, rows.size + self.reference.size + 16 * patterns):
             counts = self._counts(output, batch, limit)
             KERNELS.run(
-                "tables:explain", forest.nodes, forest.shape, batch.output, limit, rows, counts, _powers(), space, phi, base
+                "tables:explain",
+                forest.nodes,
+                forest.shape,
+                batch.output,
+                limit,
+                rows,
+                counts,
+                _powers(),
+                space,
+                phi,
+                base,
             )
 
     def _counts(self, output: int, batch: Grove, limit: int) -> Ints:
@@ -85,7 +95,18 @@ def follow_pairs(
     worth = side, _shapley_weights(side)
     for batch in forest.batches(grove, rows.size + reference.size):
         KERNELS.run(
-            "pairs:explain", forest.nodes, forest.shape, batch.output, limit, rows, reference, worth, space, terms, phi, base
+            "pairs:explain",
+            forest.nodes,
+            forest.shape,
+            batch.output,
+            limit,
+            rows,
+            reference,
+            worth,
+            space,
+            terms,
+            phi,
+            base,
         )
 
 

@@ -17,7 +17,15 @@ def path_values(forest: Forest, output: int, columns: Floats, threads: int) -> S
             for batch in forest.batches(share[sizes == size], rows.size):
                 space = (*integers, *floats)
                 KERNELS.run(
-                    "quadrature:explain", forest.nodes, forest.shape, batch.output, rows, quadrature(size), space, phi, base
+                    "quadrature:explain",
+                    forest.nodes,
+                    forest.shape,
+                    batch.output,
+                    rows,
+                    quadrature(size),
+                    space,
+                    phi,
+                    base,
                 )
 
     found = sum_shares(forest, forest.grove(output), columns, threads, add)

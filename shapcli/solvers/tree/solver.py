@@ -26,7 +26,9 @@ class TreeSolver:
         self.forest = forest
         self.background = None if reference is None else Background(forest, reference)
 
-    def solve(self, output: int, columns: Floats, residuals: bool, threads: int) -> tuple[Solution, Interactions | None]:
+    def solve(
+        self, output: int, columns: Floats, residuals: bool, threads: int
+    ) -> tuple[Solution, Interactions | None]:
         """Residuals are left out if they cost too much for any row."""
         size, solved, found = columns.shape[1], [], []
         for row in range(size if residuals and 0 < len(self.forest.players) <= MAX_PLAYERS else 0):
@@ -59,4 +61,6 @@ class TreeSolver:
         if found is None:
             return sums, None
         whole, shared = found
-        return sums, Interactions(2 * unit * np.sqrt(shared.sum(axis=1)), 2 * unit * np.sqrt(whole), shared.argmax(axis=1))
+        return sums, Interactions(
+            2 * unit * np.sqrt(shared.sum(axis=1)), 2 * unit * np.sqrt(whole), shared.argmax(axis=1)
+        )

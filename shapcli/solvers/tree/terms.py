@@ -30,7 +30,7 @@ def no_terms(forest: Forest) -> Terms:
 
 
 def energies(forest: Forest, parts: list[Terms], unit: float) -> tuple[Floats, Floats] | None:
-    """By player and by pair, as in `core.spectrum.residuals`, for the sum of the parts over `unit`. None if too dear."""
+    """By player and by pair, as in `core.spectrum.residuals`, for the parts' sum over `unit`; None if too dear."""
     if any(terms.allowance.min() < 0 for terms in parts):
         return None
     count = len(forest.players)

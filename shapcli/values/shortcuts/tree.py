@@ -48,12 +48,15 @@ class TreeShortcut(Shortcut):
         base = np.nan_to_num(self.base)
         self._check(rows, base + values.sum(axis=2))
         rounding = 1e-15 * np.array([self.trees.forest.magnitude(output) for output, _ in self.trees.outputs])
-        return Attribution(values, base, None, Residuals.of(rms, gradient, partner, rounding[:, None]) if residuals else None)
+        return Attribution(
+            values, base, None, Residuals.of(rms, gradient, partner, rounding[:, None]) if residuals else None
+        )
 
     def _check(self, rows: Rows, sums: Floats) -> None:
         wrong = rows.predictions.wanted & ~(np.abs(sums - rows.predictions.values) <= self.trees.slack)
         if wrong.any():
+            row = rows.numbers[wrong.any(axis=1)][0]
             raise InputError(
-                f"The trees, as read, do not reproduce the model's prediction for row {rows.numbers[wrong.any(axis=1)][0]}.",
+                f"The trees, as read, do not reproduce the model's prediction for row {row}.",
                 "Use --method exact or --method kernel with --data; they ask the model itself.",
             )

@@ -7,12 +7,12 @@ from unittest.mock import patch
 import numba
 import numpy as np
 from llvmlite import binding
-from numba import types
-from numba.extending import intrinsic, register_jitable
+from numba import extending, types
 
 #: No reference counts and no checks that raise: both would call into Numba's runtime.
 OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "boundscheck": False, "no_cfunc_wrapper": True}
-compiled: Any = register_jitable(forceinline=True, **OPTIONS)
+compiled: Any = extending.register_jitable(forceinline=True, **OPTIONS)
+intrinsic: Any = extending.intrinsic
 
 
 def to_module(name: str, arguments: tuple[Any, ...], entry_name: str) -> Any:
@@ -31,7 +31,7 @@ def to_module(name: str, arguments: tuple[Any, ...], entry_name: str) -> Any:
         return 0
 
     with patch.object(numba.config, "DISABLE_JIT", False):
-        function = numba.njit((types.voidptr,), no_cpython_wrapper=True, **OPTIONS)(entry)
+        function = numba.njit((types.voidptr,), **OPTIONS | {"no_cpython_wrapper": True})(entry)
     (result,) = function.overloads.values()
     module = binding.parse_assembly(result.library.get_llvm_str())
     module.get_function(result.fndesc.mangled_name).name = entry_name

@@ -9,8 +9,9 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.extending import lower_builtin, models, register_model, type_callable
 
+from shapcli.solvers.tree.kernels.build import intrinsic
 from shapcli.solvers.tree.layout import LANES, WORD
 
 VECTOR = ir.VectorType(ir.DoubleType(), LANES)

@@ -73,7 +73,11 @@ def explain(
                     add_term(terms, keys[present + absent], claims, present + absent, value)
                 continue
             player, split = shape.player[column], split_at(nodes, node)
-            xm = x0 if role[player] == ABSENT else _partition(split, shifted(rows.values, rows.start[column]), xs, x0, x1)
+            xm = (
+                x0
+                if role[player] == ABSENT
+                else _partition(split, shifted(rows.values, rows.start[column]), xs, x0, x1)
+            )
             zm, left_mass = z0, 0.0
             if role[player] != PRESENT and counted:
                 zm = _partition(split, shifted(reference.values, reference.start[column]), zs, z0, z1)

@@ -89,7 +89,9 @@ def _go_down(
     for vector in range(vectors):
         for point in range(size):
             at = level * size * WORD + (vector * size + point) * LANES
-            product = load(products, at - size * WORD) * choose(met, own[4 * point], choose(had, own[4 * point + 1], share))
+            product = load(products, at - size * WORD) * choose(
+                met, own[4 * point], choose(had, own[4 * point + 1], share)
+            )
             store(products, at, product)
             store(sums, at, product * value)
         had, met = had >> LANES, met >> LANES
