@@ -10,7 +10,8 @@ from llvmlite import binding
 from numba import extending, types
 
 #: No reference counts and no checks that raise: both would call into Numba's runtime.
-OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "boundscheck": False, "no_cfunc_wrapper": True}
+OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "boundscheck": False}
+OPTIONS |= {"no_cfunc_wrapper": True, "no_cpython_wrapper": True}
 compiled: Any = extending.register_jitable(forceinline=True, **OPTIONS)
 intrinsic: Any = extending.intrinsic
 
@@ -31,7 +32,7 @@ def to_module(name: str, arguments: tuple[Any, ...], entry_name: str) -> Any:
         return 0
 
     with patch.object(numba.config, "DISABLE_JIT", False):
-        function = numba.njit((types.voidptr,), **OPTIONS | {"no_cpython_wrapper": True})(entry)
+        function: Any = numba.njit((types.voidptr,), **OPTIONS)(entry)
     (result,) = function.overloads.values()
     module = binding.parse_assembly(result.library.get_llvm_str())
     module.get_function(result.fndesc.mangled_name).name = entry_name

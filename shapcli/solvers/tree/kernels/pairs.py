@@ -109,7 +109,9 @@ def _branch(states: Ints, masses: Floats, top: int, left: int, right: int, playe
 def _push(states: Ints, masses: Floats, top: int, node: int, claim: int, xs: Any, zs: Any) -> int:
     """An empty state is written too, and then overwritten: that is cheaper than a branch."""
     state = shifted(states, top * STATE)
-    state[0], state[1], state[2], state[3], state[4], state[5], masses[top] = node, claim, *xs, *zs
+    state[0], state[1] = node, claim
+    state[2], state[3] = xs
+    state[4], state[5], masses[top] = zs
     return top + ((xs[1] > xs[0]) & (zs[2] > 0))
 
 
