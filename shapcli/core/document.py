@@ -1,18 +1,23 @@
 """Results as plain, strictly JSON-ready data."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from shapcli.core.arrays import spans
 from shapcli.core.attribution import NO_PARTNER, Residuals
 
 if TYPE_CHECKING:
     from shapcli.core.explanation import Explanation
 
 EXPLANATION_SCHEMA = "shapcli/explanation/1"
+#: Below this size a float holds every whole number.
+WHOLE = 2**53
+#: Entries are made this many attributions at a time.
+CELLS = 1 << 16
 
 
 def plain(value: Any) -> Any:
@@ -49,26 +54,56 @@ def residual_entries(residuals: Residuals, names: Sequence[str]) -> dict[str, di
     }
 
 
+def read_residuals(games: list[dict[str, Any]], names: Sequence[str]) -> Residuals:
+    """(games, players), from what `residual_entries` gave for each game."""
+    cells = [game[name] for game in games for name in names]
+    position = {name: at for at, name in enumerate(names)}
+    parts = (
+        np.array([cell["rms"] for cell in cells], float),
+        np.array([cell["share"] for cell in cells], float),
+        np.array([position.get(cell.get("partner"), NO_PARTNER) for cell in cells]),
+        np.array([cell.get("sampled", False) for cell in cells]),
+    )
+    return Residuals(*(part.reshape(len(games), -1) for part in parts))
+
+
+def input_cells(column: NDArray[Any]) -> list[Any]:
+    """A whole number is written as one, so that a row reads the same however its file was typed."""
+    cells = plain_column(column)
+    if column.dtype.kind in "biu":
+        return cells
+    return [int(cell) if type(cell) is float and cell.is_integer() and abs(cell) < WHOLE else cell for cell in cells]
+
+
 def row_entries(explanation: "Explanation") -> Iterator[dict[str, Any]]:
-    names, errors, residuals = explanation.features, explanation.standard_errors, explanation.residuals
-    ids = [None] * len(explanation) if explanation.id is None else plain_column(explanation.id)
-    inputs = {name: plain_column(column) for name, column in explanation.inputs.items()}
-    optional = {"probability": explanation.probability, "refit_prediction": explanation.refit_prediction}
-    extras = {name: part.tolist() for name, part in (optional | explanation.extras).items() if part is not None}
-    for at in range(len(explanation)):
-        yield {
-            "row": int(explanation.row[at]),
-            "id": ids[at],
-            "output": explanation.output[at],
-            "base_value": float(explanation.base_value[at]),
-            "prediction": float(explanation.prediction[at]),
-            "inputs": {name: column[at] for name, column in inputs.items()},
-            "attributions": dict(zip(names, explanation.attributions[at].tolist(), strict=True)),
-            "standard_errors": None if errors is None else dict(zip(names, errors[at].tolist(), strict=True)),
-            "efficiency": {"gap": float(explanation.gap[at]), "ok": bool(explanation.efficient[at])},
-            "residuals": None if residuals is None else residual_entries(residuals[at], names),
-            **{name: part[at] for name, part in extras.items()},
-        }
+    for part in spans(len(explanation), CELLS // len(explanation.features)):
+        columns = _entry_columns(explanation[part])
+        yield from _by_name(list(columns), zip(*columns.values(), strict=True))
+
+
+def _entry_columns(chunk: "Explanation") -> dict[str, Iterable[Any]]:
+    """For each key of an entry, its value in every entry."""
+    names, errors, residuals, nothing = chunk.features, chunk.standard_errors, chunk.residuals, [None] * len(chunk)
+    optional = {"probability": chunk.probability, "refit_prediction": chunk.refit_prediction} | chunk.extras
+    return {
+        "row": chunk.row.tolist(),
+        "id": nothing if chunk.id is None else plain_column(chunk.id),
+        "output": chunk.output.tolist(),
+        "base_value": chunk.base_value.tolist(),
+        "prediction": chunk.prediction.tolist(),
+        "inputs": _by_name(list(chunk.inputs), zip(*map(input_cells, chunk.inputs.values()), strict=True)),
+        "attributions": _by_name(names, chunk.attributions.tolist()),
+        "standard_errors": nothing if errors is None else _by_name(names, errors.tolist()),
+        "efficiency": _by_name(["gap", "ok"], zip(chunk.gap.tolist(), chunk.efficient.tolist(), strict=True)),
+        "residuals": nothing
+        if residuals is None
+        else (residual_entries(residuals[at], names) for at in range(len(chunk))),
+        **{name: part.tolist() for name, part in optional.items() if part is not None},
+    }
+
+
+def _by_name(names: Sequence[str], lines: Iterable[Iterable[Any]]) -> Iterator[dict[str, Any]]:
+    return (dict(zip(names, line, strict=True)) for line in lines)
 
 
 def explanation_document(explanation: "Explanation") -> dict[str, Any]:

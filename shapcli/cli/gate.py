@@ -1,0 +1,54 @@
+"""What `check` and `diff` share: a verdict becomes a summary, a JUnit file and an exit code."""
+
+import os
+from collections.abc import Callable, Sequence
+from typing import Annotated, Any
+
+import typer
+
+from shapcli.cli import options as o
+from shapcli.cli.boundary import Exit
+from shapcli.cli.session import Delivery, session
+from shapcli.core.errors import InputError
+from shapcli.output.destination import Writers, whole_file
+
+RULES = "Rules"
+CODES = {None: Exit.DONE, "pass": Exit.DONE, "fail": Exit.CHECK_FAILED, "inconclusive": Exit.INCONCLUSIVE}
+
+Format = Annotated[
+    str | None, o.option("--format", metavar="NAME", panel=o.OUTPUT, help="table (default), markdown, json or jsonl.")
+]
+Junit = Annotated[str | None, o.option("--junit", metavar="FILE", panel=o.OUTPUT, help="Also write JUnit XML.")]
+
+
+def run_gate(
+    judge: Callable[[], dict[str, Any]],
+    inputs: Sequence[str | None],
+    delivery: Delivery,
+    writers: Writers,
+    junit: str | None,
+) -> None:
+    code = Exit.BAD_INPUT
+    try:
+        with session(delivery, writers, inputs) as current:
+            _check_files(inputs, delivery.output, junit)
+            document = judge()
+            if junit is not None:
+                from shapcli.output.junit import write_junit
+
+                with whole_file(junit, inputs) as file:
+                    write_junit(document, file)
+            code = CODES[document["verdict"]]
+            current.deliver(document)
+            current.warn(document["warnings"])
+    except typer.Exit as stop:
+        # A closed pipe ends quietly, but must not turn a failed gate into a success.
+        code = Exit(stop.exit_code) or code
+    raise typer.Exit(code)
+
+
+def _check_files(inputs: Sequence[str | None], output: str | None, junit: str | None) -> None:
+    if inputs.count("-") > 1:
+        raise InputError("Standard input can be read only once.", "Give - for one file, and a name for the other.")
+    if junit == "-" or (junit and output and os.path.realpath(junit) == os.path.realpath(output)):
+        raise InputError("--junit needs a file of its own.", "Name one, such as --junit gate.xml.")
