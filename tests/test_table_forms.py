@@ -11,7 +11,7 @@ import pytest
 
 from shapcli.core.errors import InputError
 from shapcli.core.schema import Schema
-from shapcli.inputs import csv_table, dataset, delimited, parquet_table
+from shapcli.inputs import bulk, csv_table, dataset, delimited, parquet_table
 from shapcli.inputs.dataset import Dataset, Selection
 from shapcli.inputs.row_spec import RowSpec
 from shapcli.inputs.tables import open_table
@@ -71,7 +71,7 @@ def random_form(frame, rng):
 def shrink(monkeypatch):
     def choose_sizes(rng):
         monkeypatch.setattr(csv_table, "PART_CHARACTERS", int(rng.choice([700, 3000, 1 << 20])))
-        monkeypatch.setattr(csv_table, "MIN_REGULAR_ROWS", int(rng.choice([1, 200])))
+        monkeypatch.setattr(bulk, "MIN_REGULAR_ROWS", int(rng.choice([1, 200])))
         monkeypatch.setattr(delimited, "HEAD_LINES", 12)
         monkeypatch.setattr(parquet_table, "MIN_PART_ROWS", 40)
         monkeypatch.setattr(parquet_table, "PART_CELLS", 1)

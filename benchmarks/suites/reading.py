@@ -9,7 +9,7 @@ import pandas as pd
 
 from benchmarks.harness import process, report, timed
 from shapcli.core.schema import Schema
-from shapcli.inputs.csv_table import EXACT
+from shapcli.inputs.bulk import EXACT
 from shapcli.inputs.dataset import Dataset, Selection
 from shapcli.inputs.row_spec import RowSpec
 from shapcli.inputs.tables import open_table

@@ -17,6 +17,8 @@ from shapcli.inputs.table import Part, distinct, is_plain
 
 #: At most this many labels of a column are named in warnings.
 NAMED_LABELS = 3
+#: Of a column's bad cells, the first in the file is named if there are no more kinds than this.
+RANKED_FAULTS = 1000
 #: At most this many rows of a part are kept to try the model on.
 SUSPECTS = 32
 
@@ -29,6 +31,14 @@ class Suspect:
     where: str
     #: By column: the unseen label, or None for a missing value.
     cells: dict[int, Any]
+
+
+@dataclass(frozen=True)
+class _Flaws:
+    """Which rows of a column are missing, and which have a label that the model never saw. None if there are none."""
+
+    missing: Bools | None
+    unseen: Bools | None
 
 
 class Converter:
@@ -49,13 +59,13 @@ class Converter:
             cells = cells.iloc[rows, : len(self.names)].reset_index(drop=True)
         changed: dict[int, pd.Series] = {}
         casts = defaultdict[tuple[Any, Any], list[int]](list)
-        unseen: dict[int, Bools] = {}
+        flaws: dict[int, _Flaws] = {}
         for at, (dtype, wanted) in enumerate(zip(cells.dtypes.tolist(), self.types, strict=True)):
             if isinstance(wanted, Numbers) and is_plain(dtype) and is_plain(wanted.dtype):
                 if dtype != wanted.dtype:
                     casts[dtype, wanted.dtype].append(at)
             elif not (part.style.kind == "memory" and _is_as_wanted(dtype, wanted)):
-                changed[at], unseen[at] = self._column(cells[at], at, part, numbers)
+                changed[at], flaws[at] = self._column(cells[at], at, part, numbers)
         pieces = [self._cast(cells, group, dtype, changed) for (_, dtype), group in casts.items()]
         if changed:
             pieces.append(pd.DataFrame(changed, copy=False))
@@ -64,7 +74,7 @@ class Converter:
             kept = cells.drop(columns=[at for piece in pieces for at in piece.columns])
             frame = pd.concat([kept, *pieces], axis=1).sort_index(axis=1)
         frame.columns = self.names
-        self._note_suspects(frame, cells, {at: mask for at, mask in unseen.items() if mask.any()}, part, numbers)
+        self._note_suspects(frame, cells, flaws, part, numbers)
         return frame
 
     def join(self, frames: list[pd.DataFrame]) -> pd.DataFrame:
@@ -89,21 +99,28 @@ class Converter:
             changed[at] = Numbers(dtype).cast(cells[at])
         return pd.DataFrame(result if same.all() else result[:, same], columns=np.compress(same, group), copy=False)
 
-    def _column(self, cells: pd.Series, at: int, part: Part, numbers: Ints) -> tuple[pd.Series, Bools]:
-        """Each distinct cell is read once. Also says which rows have a label that the model never saw."""
+    def _column(self, cells: pd.Series, at: int, part: Part, numbers: Ints) -> tuple[pd.Series, _Flaws]:
+        """Each distinct cell is read once."""
         wanted, (codes, originals), values = self.types[at], distinct(cells), list[Any]()
 
         def where(code: int) -> str:
             return f"{self.source}, {part.place(numbers[np.argmax(codes == code)])}, column {self.names[at]!r}"
 
-        try:
-            for cell in originals:
+        faults: dict[int, BadCell] = {}
+        for code, cell in enumerate(originals):
+            try:
                 values.append(wanted.read(cell, part.style))
-        except BadCell as bad:
-            code = len(values)
-            units = code == 0 and numbers[0] == 0 and len(cells) > 1 and part.starts_table and "is not a" in bad.cause
-            hint = " If this is a row of units or a second header, remove it." if units else ""
-            raise InputError(f"{where(code)}: {bad.cause}.", bad.fix + hint) from None
+            except BadCell as bad:
+                faults[code] = bad.with_traceback(None)
+                if len(faults) > RANKED_FAULTS:
+                    break
+        if faults:
+            row = int(np.isin(codes, list(faults)).argmax())
+            fault, tops = faults[codes[row]], part.starts_table and numbers[row] == 0 and len(cells) > 1
+            units = " If this is a row of units or a second header, remove it." * bool(
+                tops and "is not a" in fault.cause
+            )
+            raise InputError(f"{where(codes[row])}: {fault.cause}.", fault.fix + units)
         unseen = np.zeros(len(values) + 1, bool)
         if isinstance(wanted, Labels) and (wanted.known_to or wanted.aliases):
             for code, (cell, value) in enumerate(zip(originals, values, strict=True)):
@@ -111,7 +128,8 @@ class Converter:
                 if (at, cell) not in self._warned and self._named[at] <= NAMED_LABELS:
                     self._warn(at, cell, _remark(wanted, cell, value, unseen[code]), lambda code=code: where(code))
         converted = wanted.series([*values, None] if codes.min() < 0 else values)
-        return pd.Series(converted.array.take(codes), dtype=converted.dtype, copy=False), unseen[codes]
+        flaws = _Flaws(*(each[codes] if each.any() else None for each in (converted.isna().to_numpy(), unseen)))
+        return pd.Series(converted.array.take(codes), dtype=converted.dtype, copy=False), flaws
 
     def _warn(self, at: int, cell: Any, remark: str | None, where: Any) -> None:
         if remark is not None:
@@ -122,10 +140,15 @@ class Converter:
                 self.warnings.append(warning)
 
     def _note_suspects(
-        self, frame: pd.DataFrame, cells: pd.DataFrame, unseen: dict[int, Bools], part: Part, numbers: Ints
+        self, frame: pd.DataFrame, cells: pd.DataFrame, flaws: dict[int, _Flaws], part: Part, numbers: Ints
     ) -> None:
         """Keeps the row where each column first has a missing value, and where it first has an unseen label."""
-        missing = frame.isna().to_numpy()
+        missing = np.zeros(frame.shape, bool, "F")
+        if others := [at for at in range(frame.shape[1]) if at not in flaws]:
+            missing[:, others] = (frame.iloc[:, others] if flaws else frame).isna().to_numpy()
+        for at, each in flaws.items():
+            missing[:, at] = False if each.missing is None else each.missing
+        unseen = {at: each.unseen for at, each in flaws.items() if each.unseen is not None}
         new = missing.any(axis=0) & ~self._had_missing
         firsts = {*missing[:, new].argmax(axis=0).tolist()}
         firsts |= {int(mask.argmax()) for at, mask in unseen.items() if at not in self._had_unseen}

@@ -34,6 +34,10 @@ class Layout:
     #: Whether a space follows each separator.
     spaced: bool = False
 
+    def column(self, position: int) -> list[str]:
+        """A column's first cells."""
+        return [record[position] for record in self.sample if position < len(record)]
+
     @property
     def lacks_header(self) -> bool:
         """Whether what stands in the header's place looks like one more row."""

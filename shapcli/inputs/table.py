@@ -128,6 +128,10 @@ class Table(ABC):
 
 def distinct(column: pd.Series) -> tuple[Ints, list[Any]]:
     """Each cell's code, which is -1 if it is missing, and the value that each code stands for."""
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        codes, categories = column.array.codes.astype(np.intp), column.dtype.categories
+        used = np.bincount(codes + 1, minlength=len(categories) + 1)[1:] > 0
+        return codes if used.all() else np.append(used.cumsum() - 1, -1)[codes], categories[used].tolist()
     try:
         codes, values = pd.factorize(column)
     except TypeError as error:

@@ -91,15 +91,12 @@ class Scene:
         return name, self._build(name, reference), about
 
     def provenance(self) -> dict[str, Any]:
-        own = type(self.model.final).__module__.partition(".")[0]
-        loaded = {name: getattr(sys.modules.get(name), "__version__", None) for name in (*LIBRARIES, own)}
-        versions = {"scikit-learn" if name == "sklearn" else name: found for name, found in loaded.items() if found}
         return {
             "model": self.file.name if self.file.sha256 else type(self.model.final).__name__,
             "model_sha256": self.file.sha256,
             "data_sha256": self.reference and self.reference.sha256,
             "rows_sha256": self.dataset.rows_sha256,
-            "versions": {"shapcli": __version__, "python": sys.version.split()[0], **versions},
+            "versions": versions(self.model.final),
         }
 
     def _accepts(self, frame: Any) -> bool:
@@ -111,7 +108,9 @@ class Scene:
 
     def _build(self, name: str, reference: Reference) -> ValueFunction:
         seed, budget = self.solve.seed, self.solve.budget or DEFAULT_BUDGET
-        setting = Setting(self.predictor, self.players, reference.frame, reference.target, self.sample, seed, budget)
+        frame, target = reference.frame, reference.target
+        data = frame if len(frame) else self.reference.frame if self.reference else None
+        setting = Setting(self.predictor, self.players, frame, target, self.sample, seed, budget, data)
         return resolve_name(VALUE_FUNCTIONS[name])(setting)
 
     def _rows_as_reference(self) -> Reference:
@@ -123,6 +122,14 @@ class Scene:
                 "Give --data FILE: the training data, a sample of it, or one row as a fixed baseline.",
             )
         return reference
+
+
+def versions(final: Any) -> dict[str, str]:
+    """Of shapcli, Python, the base libraries that are loaded, and the library of the estimator, if there is one."""
+    own = type(final).__module__.partition(".")[0]
+    loaded = {name: getattr(sys.modules.get(name), "__version__", None) for name in (*LIBRARIES, own)}
+    found = {"scikit-learn" if name == "sklearn" else name: version for name, version in loaded.items() if version}
+    return {"shapcli": __version__, "python": sys.version.split()[0], **found}
 
 
 def _open_tables(sources: Sources, names: list[str]) -> tuple[Table, Table | None]:
