@@ -4,6 +4,7 @@ import os
 import signal
 import sys
 import traceback
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from enum import IntEnum
@@ -34,7 +35,10 @@ def boundary(show_traceback: bool) -> Iterator[None]:
     # A terminated run then cleans up as an interrupted one does.
     previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        yield
+        with warnings.catch_warnings():
+            if not show_traceback:  # libraries' warnings speak to programmers; what matters to users is in the result
+                warnings.simplefilter("ignore")
+            yield
     except typer.Exit:
         raise
     except BrokenPipeError:
