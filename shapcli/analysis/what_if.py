@@ -17,7 +17,7 @@ from shapcli.values.base import Rows, ValueFunction
 
 class WhatIf:
     def __init__(self, value: ValueFunction) -> None:
-        setting, data = value.setting, value.setting.reference
+        setting, data = value.setting, value.setting.reference if value.setting.data is None else value.setting.data
         if data is None or data.empty:
             raise InputError(
                 "--what-if tries each value of the reference data, and there is none.", "Give --data FILE."

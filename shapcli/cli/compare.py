@@ -45,6 +45,7 @@ def compare(
     output: o.Output = None,
     top: o.Top = None,
     jobs: o.Jobs = None,
+    cluster: o.Cluster = None,
     quiet: o.Quiet = False,
     traceback: o.Traceback = False,
 ) -> None:
@@ -66,7 +67,7 @@ def compare(
 
         selection = Selection(None if rows is None else RowSpec.parse(rows), id, target)
         sources = Sources(load_model(model, imports or (), trusted or ()), table, data, selection, encoding)
-        with open_workers(jobs) as workers:
+        with open_workers(jobs, cluster) as workers:
             result = compare_scene(Scene(sources, game, solve), values or [], workers, current.reporter)
         current.reporter.close()
         current.deliver(result)

@@ -55,6 +55,7 @@ def importance(
     output: o.Output = None,
     top: o.Top = None,
     jobs: o.Jobs = None,
+    cluster: o.Cluster = None,
     quiet: o.Quiet = False,
     traceback: o.Traceback = False,
 ) -> None:
@@ -73,7 +74,7 @@ def importance(
 
         file = None if model is None else load_model(model, imports or (), trusted or ())
         question = Question(data, target, file, score, holdout, chosen, id, groups, encoding)
-        with open_workers(jobs) as workers:
+        with open_workers(jobs, cluster) as workers:
             result = answer(question, solve, workers, current.reporter)
         current.reporter.close()
         current.deliver(result)

@@ -1,6 +1,7 @@
 """Refits a model on subsets of its columns."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -66,6 +67,13 @@ class Refitter:
     @property
     def rest(self) -> list[Any]:
         return [*self.model.steps[len(self.encoders) :], self.model.final]
+
+    @cached_property
+    def varies(self) -> Bools:
+        """Which encoded columns are not constant."""
+        if hasattr(self.encoded, "toarray"):
+            return (self.encoded.max(axis=0).toarray() != self.encoded.min(axis=0).toarray()).ravel()
+        return pd.DataFrame(self.encoded).nunique(dropna=False).to_numpy() > 1
 
     def encode(self, frame: pd.DataFrame) -> Any:
         with calling_model():

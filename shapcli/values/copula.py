@@ -13,6 +13,7 @@ from shapcli.values.normal_fit import Normal
 
 class Copula(Gaussian):
     name = "copula"
+    impossible_draws = "Draws can be unusual mixes of real values. Use --value generative or --value surrogate."
     shortcuts: ClassVar[Mapping[str, str]] = {}
     nonlinearity = "quantiles are not linear"
 

@@ -22,6 +22,8 @@ MAX_COLUMNS = 2000
 
 class Gaussian(ValueFunction):
     name = "gaussian"
+    #: What to do when the model fails on a draw.
+    impossible_draws = "Normal draws can be impossible, such as a negative count. Use --value copula."
     shortcuts: ClassVar[Mapping[str, str]] = {"linear": "shapcli.values.shortcuts.affine:AffineShortcut"}
 
     def __init__(self, setting: Setting) -> None:
@@ -67,9 +69,12 @@ class Gaussian(ValueFunction):
 
     def predict(self, points: Floats) -> Floats:
         predictor, model = self.setting.predictor, self.setting.predictor.model
-        if not model.steps and model.family.reads_numbers(model.final):
-            return predictor.after(0, points)
-        return predictor.after(0, model.prepare(pd.DataFrame(points, columns=self.setting.reference.columns)))
+        try:
+            if not model.steps and model.family.reads_numbers(model.final):
+                return predictor.after(0, points)
+            return predictor.after(0, model.prepare(pd.DataFrame(points, columns=self.setting.reference.columns)))
+        except InputError as error:
+            raise InputError(error.cause, self.impossible_draws) from error
 
     @cached_property
     def nonlinearity(self) -> str | None:

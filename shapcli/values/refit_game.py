@@ -6,7 +6,6 @@ import numpy as np
 
 from shapcli.core.arrays import Bools, Floats, Ints
 from shapcli.core.game import Batch, Game
-from shapcli.core.runtime import Workers
 
 #: Enough to enumerate 11 players.
 DEFAULT_REFITS = 2048
@@ -23,9 +22,9 @@ class RefitGame(Game):
     batch_size = 1 << 23
 
     def __init__(
-        self, outcome: Outcome, player: Ints, n_players: int, prior: Floats, n_rows: int, workers: Workers
+        self, outcome: Outcome, player: Ints, varies: Bools, n_players: int, prior: Floats, n_rows: int
     ) -> None:
-        self.outcome, self.player, self.workers = outcome, player, workers
+        self.outcome, self.player, self.varies = outcome, player, varies
         self.n_players, self.n_rows, self.n_outputs = n_players, n_rows, len(prior)
         self.known: dict[bytes, Floats] = {}
         self.lazy: dict[bytes, Callable[[], Floats]] = {}
@@ -37,6 +36,7 @@ class RefitGame(Game):
 
     def evaluate(self, batch: Batch) -> Floats:
         keeps = (batch.coalitions[..., self.player] & (self.player >= 0)).reshape(-1, len(self.player))
+        keeps &= (keeps & self.varies).any(axis=1, keepdims=True)  # constant columns alone teach nothing
         keys = [keep.tobytes() for keep in keeps]
         if len(self.known) * self.n_rows * self.n_outputs > REMEMBERED_CELLS:
             self.known.clear()

@@ -44,7 +44,7 @@ class Retrain(ValueFunction):
         if self.equations is not None:
             return LeastSquaresGame(self.equations, encoded, self.player, n)
         predict = _Predict(self.setting.predictor, self.refitter, encoded)
-        game = RefitGame(predict, self.player, n, self.prior, len(frame), self.workers)
+        game = RefitGame(predict, self.player, self.refitter.varies, n, self.prior, len(frame))
         game.precision = self.setting.predictor.precision
         game.remember(np.ones(len(self.player), bool), lambda: predict.read(self.full_refit))
         return game
@@ -67,10 +67,20 @@ class Retrain(ValueFunction):
             target = np.hstack([target[:, [at]] == each for at, each in enumerate(per_target)])
         mean = target.astype(float).mean(axis=0)
         if readout.unit == "log" or readout.softmax:
-            mean = np.log(mean) - (np.log(mean).mean() if readout.softmax else 0)
+            mean = np.log(mean) + (self._softmax_level() - np.log(mean).mean() if readout.softmax else 0)
         elif readout.unit == "log-odds":
             mean = np.log(mean / (1 - mean))
         return mean[predictor.columns]
+
+    def _softmax_level(self) -> float:
+        """Softmax scores can all shift together. Refits start at their library's level, so v(empty) must too."""
+        try:
+            nothing = self.refitter.fit(np.zeros(len(self.player), bool))
+            with calling_model():
+                scores = self.setting.predictor.readout(nothing.final, nothing.inputs(self.refitter.encoded[:1]))
+        except InputError:  # CatBoost refuses to fit constants, and starts at 0
+            return 0.0
+        return float(scores.mean())
 
     def _normal_equations(self) -> NormalEquations | None:
         if (penalty := ridge_penalty(self.refitter)) is None:

@@ -48,12 +48,13 @@ def compare(
     encoding: str = "utf-8",
     seed: int = 0,
     jobs: int | None = None,
+    cluster: str | None = None,
 ) -> Comparison:
     """`explain` under each value function in `value`. `to_dict()` gives what `shapcli compare --json` prints."""
     file = load_model(str(model)) if isinstance(model, str) or hasattr(model, "__fspath__") else ModelFile.of(model)
     sources = Sources(file, table, data, Selection(None if rows is None else RowSpec.parse(rows), id, target), encoding)
     options = GameOptions(None, scale, None if class_ is None else str(class_), group or {}, reference_size)
-    with open_workers(jobs) as workers:
+    with open_workers(jobs, cluster) as workers:
         scene = Scene(sources, options, SolveOptions(method, budget and int(budget), tolerance, seed, residuals))
         return compare_scene(scene, [value] if isinstance(value, str) else value, workers, Reporter())
 
@@ -70,7 +71,7 @@ def compare_scene(scene: Scene, names: Sequence[str], workers: Workers, reporter
     for at, (name, (job, task_rows)) in enumerate(jobs.items()):
         stages.at = at
         explanations[name] = Explanation.join(run_job(job, blocks, task_rows, scene, workers, stages))
-        errors[name], shares[name] = judge.measure(job.value)
+        errors[name], shares[name] = judge.measure(job.value, workers)
     warnings = [
         text if all(text in other.run.warnings for other in explanations.values()) else f"{name}: {text}"
         for name, each in explanations.items()
@@ -91,11 +92,12 @@ class _Judge:
         self.novelty: off_manifold.Novelty | None = None
         self.warnings: list[str] = []
 
-    def measure(self, value: ValueFunction) -> tuple[float | None, float | None]:
+    def measure(self, value: ValueFunction, workers: Workers) -> tuple[float | None, float | None]:
         """mse_v and off_manifold. A single player has no coalition to measure."""
         if not len(self.coalitions):
             return None, None
         game, rng = value.game(self.frame), np.random.default_rng([self.scene.solve.seed, 1])
+        game.workers = workers
         points = off_manifold.made_up_points(value, game, self.frame, self.coalitions, rng)
         return mse_v(game, self.predictions, self.coalitions, rng), None if points is None else self._share(points)
 

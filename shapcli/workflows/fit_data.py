@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -30,29 +31,31 @@ class FitData:
 
     @classmethod
     def read(cls, table: Table, selection: Selection, features: Sequence[str] | None, schema: Schema) -> Self:
-        spare = {selection.target: "the target", selection.id: "the --id column"}
-        if selection.target not in table.columns:
-            cause = f"{table.name} has no target column {selection.target!r}."
-            raise InputError(cause, suggest(str(selection.target), table.columns))
-        offered = schema.names or [name for name in table.columns if name not in spare]
-        if not schema.names:
-            names = _chosen(features, offered, spare)
-            schema = replace(schema, names=names) if schema.width == len(names) else Schema(names, len(names))
-        dataset = Dataset(schema, table, None, selection)
-        reference = dataset.rows_as_reference()
-        data = cls(reference.frame, reference.target, _chosen(features, dataset.features, spare), dataset.warnings)
-        if empty := [name for name, column in data.columns.items() if column.isna().all()]:
+        target, label = table.find(str(selection.target), "target column"), selection.id and table.find(selection.id)
+        spare = {label: "the --id column", target: "the target"}
+        asked = None if features is None else [table.find(name) for name in features]
+        if schema.names:
+            dataset = Dataset(schema, table, table, Selection(None, label, target))
+            assert dataset.reference is not None
+            spelling = {table.find(name): name for name in dataset.features if table.locate([name]) != [None]}
+            names = [spelling[name] for name in _chosen(asked, list(spelling), spare)]
+            data = cls(dataset.reference.frame, dataset.reference.target, names, dataset.warnings)
+        else:
+            names = _chosen(asked, [name for name in table.columns if name not in spare], spare)
+            frame = table.read(columns=[*names, target])
+            data = cls(frame[names], frame[target], names, table.warnings)
+        if empty := list(data.columns.columns[data.columns.isna().all()]):
             raise InputError(f"{table.name} has no values in {listing(empty)}.", "Choose others with --features.")
-        return data.without(np.asarray(data.target.isna()), [selection.target])
+        return data.without(np.asarray(data.target.isna()), [target])
 
-    @property
+    @cached_property
     def columns(self) -> pd.DataFrame:
         """The features and the target."""
         return pd.concat([self.frame[self.features], self.target], axis=1)
 
-    @property
+    @cached_property
     def text(self) -> list[str]:
-        return [name for name in self.features if self.frame[name].dtype.kind not in "biufMm"]
+        return [name for name, dtype in self.frame.dtypes[self.features].items() if dtype.kind not in "biufMm"]
 
     def without(self, rows: Bools, gaps: Sequence[Any]) -> Self:
         """Less the rows that have gaps in these columns."""
@@ -71,7 +74,7 @@ class FitData:
     def complete(self) -> Self:
         """The rows that have every number. In a text column, missing is one more category."""
         numbers = self.columns.drop(columns=self.text)
-        if endless := list(numbers.columns[numbers.isin([np.inf, -np.inf]).any()]):
+        if endless := list(numbers.columns[(numbers == np.inf).any() | (numbers == -np.inf).any()]):
             raise InputError(f"Least squares cannot take the infinite values in {listing(endless)}.", "Blank them.")
         gaps = numbers.isna()
         return self.without(np.asarray(gaps.any(axis=1)), list(numbers.columns[gaps.any()]))

@@ -13,7 +13,6 @@ from sklearn.preprocessing import OneHotEncoder
 from shapcli.core.arrays import Ints
 from shapcli.core.errors import InputError, counted, listing
 from shapcli.core.players import Players
-from shapcli.core.runtime import Workers
 from shapcli.models.model import Model, sklearn_class
 from shapcli.models.refit import Refitter
 from shapcli.values.refit_game import RefitGame
@@ -35,7 +34,7 @@ class Trial:
 
 
 def refit_game(
-    model: Model | None, ready: bool, data: FitData, players: Players, trial: Trial, workers: Workers
+    model: Model | None, ready: bool, data: FitData, players: Players, trial: Trial
 ) -> tuple[RefitGame, str, int]:
     """The game, its scorer and how many rows are held out. A `ready` model was fitted on columns of these names."""
     check_scorer(trial.score or "r2")
@@ -63,7 +62,7 @@ def refit_game(
             cause = f"The model cannot take the missing values in {listing(gaps)}."
             raise InputError(cause, "Put an imputer in its pipeline, or choose other --features.") from error
         raise
-    game = RefitGame(scoring, owner, len(players), scoring.without_features(classifies)[0], 1, workers)
+    game = RefitGame(scoring, owner, refitter.varies, len(players), scoring.without_features(classifies)[0], 1)
     game.remember(owner >= 0, lambda: everyone)
     return game, score, len(scored) if trial.holdout else 0
 

@@ -23,6 +23,7 @@ from shapcli.inputs.model_file import ModelFile, load_model
 from shapcli.inputs.tables import open_table
 from shapcli.models.model import Model, flatten
 from shapcli.values.r_squared import RSquaredGame
+from shapcli.values.r_squared_orders import sample_orders
 from shapcli.workflows.explain import MANY_REFITS
 from shapcli.workflows.fit_data import FitData
 from shapcli.workflows.parallel import open_workers
@@ -30,7 +31,7 @@ from shapcli.workflows.plan import Plan, make_plan
 
 IMPORTANCE_SCHEMA = "shapcli/importance/1"
 DEFAULT_HOLDOUT = 0.25
-#: Sampled residuals get no more fits than this, since each is a fit of its own and not a step along an order.
+#: For the sampled residuals of least squares. Other models get as many refits again as their attributions took.
 RESIDUAL_FITS = 20_000
 
 
@@ -71,12 +72,13 @@ def importance(
     encoding: str = "utf-8",
     seed: int = 0,
     jobs: int | None = None,
+    cluster: str | None = None,
 ) -> dict[str, Any]:
     """What `shapcli importance --json` prints. `data` is a DataFrame or a path; `model` need not be fitted."""
     saved = isinstance(model, str) or hasattr(model, "__fspath__")
     file = load_model(str(model)) if saved else None if model is None else ModelFile.of(model)
     question = Question(data, target, file, score, holdout, features, id, group, encoding)
-    with open_workers(jobs) as workers:
+    with open_workers(jobs, cluster) as workers:
         options = SolveOptions(method, budget and int(budget), tolerance, seed, residuals)
         return answer(question, options, workers, Reporter())
 
@@ -94,11 +96,17 @@ def answer(question: Question, options: SolveOptions, workers: Workers, reporter
         from shapcli.workflows.fit_games import Trial, refit_game
 
         trial = Trial(question.score, holdout, options.seed)
-        game, score, held_out = refit_game(model, schema.names is not None, data, players, trial, workers)
+        game, score, held_out = refit_game(model, schema.names is not None, data, players, trial)
     else:
         game, score, held_out = _r_squared(data, players), "r2", 0
-    plan = make_plan(game, options)
-    found, fits = _solve(game, plan, options, reporter)
+    game.workers, plan, residuals = workers, make_plan(game, options), options.residuals is not False
+    found = _solve(game, plan, residuals, reporter)
+    fits, game.on_batch = game.evaluations + 1, None
+    if residuals and found.residuals is None:
+        allowance = RESIDUAL_FITS if isinstance(game, RSquaredGame) else fits
+        late = find_residuals(game, replace(found, spent=None), allowance, options.seed, np.zeros(1, int))
+        found = replace(found, residuals=late.residuals)
+        data.warnings.extend(filter(None, [late.warning]))
     values, errors, names = found.values[0, 0], found.errors, players.names
     base, total = float(found.base[0]), float(game.full_values[0, 0])
     gap, ok = check_efficiency(values, np.array(base), np.array(total), game.precision)
@@ -159,19 +167,16 @@ def _r_squared(data: FitData, players: Players) -> RSquaredGame:
     return RSquaredGame(columns, data.numeric_target(), players.of_column[origin], len(players))
 
 
-def _solve(game: Game, plan: Plan, options: SolveOptions, reporter: Reporter) -> tuple[Attribution, int]:
-    """The attribution, and how many fits it took."""
-    residuals, closed_form = options.residuals is not False, isinstance(game, RSquaredGame)
-    if isinstance(game, RSquaredGame) and plan.method == "exact":
-        coefficients = spectrum.walsh_hadamard(game.table()[:, None, None])
-        found = spectrum.residuals(coefficients, game.precision) if residuals else None
-        return Attribution(spectrum.shapley_values(coefficients), np.zeros(1), None, found), len(coefficients) - 1
-    if not closed_form and plan.cost > MANY_REFITS:
-        reporter.note(f"This takes {'up to ' if plan.sampling else ''}{plan.cost + 1:,.0f} refits of the model.")
+def _solve(game: Game, plan: Plan, residuals: bool, reporter: Reporter) -> Attribution:
     game.on_batch = lambda _: reporter.progress(game.evaluations, plan.cost)
-    result = plan.solve(game, residuals)
-    fits, game.on_batch = game.evaluations + 1, None
-    if residuals and result.residuals is None:
-        allowance = min(max(fits, plan.cost * (not closed_form)), RESIDUAL_FITS)
-        result = replace(result, residuals=find_residuals(game, allowance, options.seed, np.zeros(1, int)))
-    return result, fits
+    if not isinstance(game, RSquaredGame):
+        if plan.cost > MANY_REFITS:
+            reporter.note(f"This takes {'up to ' if plan.sampling else ''}{plan.cost + 1:,.0f} refits of the model.")
+    elif plan.method == "exact":
+        coefficients = spectrum.walsh_hadamard(game.table()[:, None, None])
+        game.report(int(plan.cost))
+        found = spectrum.residuals(coefficients, game.precision) if residuals else None
+        return Attribution(spectrum.shapley_values(coefficients), np.zeros(1), None, found)
+    elif plan.sampling and plan.method == "permutation" and len(game.player) == game.n_players > 1:
+        return sample_orders(game, plan.sampling)
+    return plan.solve(game, residuals)
