@@ -1,46 +1,185 @@
-"""Reads a game from a CSV file with the columns coalition and value."""
+"""Reads a game from a CSV file with the columns coalition and value, in time linear in its size."""
 
-import csv
-import io
 import math
+from collections.abc import Sequence
+from contextlib import suppress
+from difflib import get_close_matches
+from itertools import islice
 
 import numpy as np
 
-from shapcli.core.arrays import Floats
-from shapcli.core.errors import InputError, listing
+from shapcli.core.arrays import Floats, Ints
+from shapcli.core.errors import InputError, counted, listing
 from shapcli.core.game import MAX_EXACT_PLAYERS
+from shapcli.core.spectrum import member_sums
+from shapcli.inputs.amounts import MAX_EXPONENT, parse_players
+from shapcli.inputs.delimited import Delimited
 from shapcli.inputs.files import display_name, open_input
+from shapcli.inputs.names import fold, fold_name, tidy
+from shapcli.inputs.numbers import BadCell, find_decimal, parse_number, shorten
+
+BATCH_LINES = 512
+#: Other ways to write the empty coalition.
+NOBODY = frozenset({"", "{}", "()", "\u2205"})
+#: Stands between the coalitions of a batch. The reader lets no NUL through.
+BREAK = "\0"
+MOST_NAMED = 5
 
 
-def read_game(path: str) -> tuple[list[str], Floats]:
-    """The players, in order of appearance, and the value of each coalition by bitmask."""
-    name, players = display_name(path), dict[str, int]()
-    values: dict[int, float] = {}
+def read_game(
+    path: str, encoding: str = "utf-8", cost: bool = False, players: str | None = None
+) -> tuple[list[str], Floats]:
+    """The players, and the value of each coalition by bitmask. `players` is the value of --players."""
     with open_input(path) as file:
+        text = Delimited(file, display_name(path), encoding, expected=("coalition", "value"))
+        coalition_at, value_at = _find_columns(text, cost)
+        samples = [row[value_at] for row in text.layout.sample if len(row) > value_at]
+        entries, records = _Entries(text.name, find_decimal(samples, text.layout.separator)), text.records()
+        while batch := list(islice(records, BATCH_LINES)):
+            lines, rows = zip(*batch, strict=True)
+            entries.add(lines, [row[coalition_at] for row in rows], [row[value_at] for row in rows])
+    entries.check_complete()
+    return _arrange(entries.bits.names, entries.values, players, text.name)
+
+
+def _find_columns(text: Delimited, cost: bool) -> tuple[int, int]:
+    names = [fold_name(name) for name in text.names]
+    value = "cost" if cost and "value" not in names else "value"
+    if names.count("coalition") != 1 or names.count(value) != 1:
+        raise InputError(
+            f"{text.name} needs one column named coalition and one named value; "
+            f"line {text.layout.header_line} has {listing(map(shorten, text.names))}.",
+            "Add --cost if the values are costs." if "cost" in names and not cost else "Start it with coalition,value.",
+        )
+    return names.index("coalition"), names.index(value)
+
+
+class _Bits(dict[str, int]):
+    """A member's bit, however it is spelt. A new name gets the next one."""
+
+    def __init__(self) -> None:
+        super().__init__({BREAK: -1} | dict.fromkeys(NOBODY, 0))
+        self.names: list[str] = []
+
+    def __missing__(self, member: str) -> int:
+        if (key := fold(member)) not in self:
+            if len(self.names) == MAX_EXACT_PLAYERS:
+                raise KeyError(member)
+            self[key] = 1 << len(self.names)
+            self.names.append(tidy(member))
+        self[member] = self[key]
+        return self[key]
+
+
+class _Entries:
+    """The values read so far and their lines, by bitmask. Line 0 marks a coalition that has not come."""
+
+    def __init__(self, name: str, decimal: str | None) -> None:
+        self.name, self.decimal, self.bits = name, decimal, _Bits()
+        self.values, self.lines = np.zeros(1), np.zeros(1, np.int64)
+
+    def add(self, lines: Sequence[int], coalitions: list[str], cells: list[str]) -> None:
+        masks = self._masks(lines, coalitions)
+        if more := (1 << len(self.bits.names)) - len(self.values):
+            self.values, self.lines = np.pad(self.values, (0, more)), np.pad(self.lines, (0, more))
+        numbers, earlier = np.array(lines), self.lines[masks]
+        self.lines[masks] = numbers
+        if earlier.any() or (self.lines[masks] != numbers).any():
+            first: dict[int, int] = {}
+            for mask, line, before in zip(masks.tolist(), lines, earlier.tolist(), strict=True):
+                if (known := first.setdefault(mask, before or line)) != line:
+                    cause = f"{self.name}, line {line}: {self._spell(mask)!r} is already on line {known}."
+                    raise InputError(cause, "List each coalition once, in any order of its members.")
+        self.values[masks] = self._numbers(lines, cells)
+
+    def check_complete(self) -> None:
+        names, listed = self.bits.names, self.lines > 0
+        if not names:
+            raise InputError(f"{self.name} has no players.", "Add a line for each coalition, such as a+b,1.5.")
+        missing = len(listed) - 1 - int(listed[1:].sum())
+        if not missing:
+            return
+        # A misspelt name doubles the number of coalitions, and is in far fewer of them than the real ones.
+        counts = member_sums(1.0 * listed).astype(int)
+        rare = len(names) - 1 - int(counts[::-1].argmin())
+        cause = f"{self.name} has no value for {self._absent(listed, missing)}."
+        if 2 * counts[rare] > counts.max() or 2 * missing < len(listed):
+            raise InputError(
+                cause, "List every coalition, with its members joined by +. Only the empty one is optional."
+            )
+        lines = self.lines.reshape(-1, 2, 1 << rare)[:, 1]
+        close = get_close_matches(shorten(names[rare]), names[:rare] + names[rare + 1 :], n=1, cutoff=0.5)
+        raise InputError(
+            f"{self.name}, line {lines[lines > 0].min()}: {shorten(names[rare])!r} looks misspelt, "
+            f"since it is in only {counted(counts[rare], 'coalition')}.",
+            (f"Did you mean {shorten(close[0])!r}?" if close else "Members are joined by +.")
+            + f" If it is right, add {self._absent(listed, missing)}.",
+        )
+
+    def _masks(self, lines: Sequence[int], coalitions: list[str]) -> Ints:
+        members = (f"{BREAK}+" + f"+{BREAK}+".join(coalitions)).split("+")
         try:
-            lines = list(csv.reader(io.TextIOWrapper(file, encoding="utf-8-sig", newline="")))
-        except (UnicodeError, csv.Error) as error:
-            raise InputError(f"{name} is not a CSV file: {error}") from error
-    if lines[:1] != [["coalition", "value"]]:
-        raise InputError(f"{name} does not start with the header coalition,value.", "Add that line.")
-    for number, line in enumerate(lines[1:], 2):
+            bits = np.fromiter(map(self.bits.__getitem__, members), np.int64, len(members))
+        except KeyError as error:
+            line = lines[members[: members.index(error.args[0])].count(BREAK) - 1]
+            raise InputError(
+                f"{self.name}, line {line}: {shorten(error.args[0])!r} is one player past the limit of "
+                f"{MAX_EXACT_PLAYERS}.",
+                f"Check the spelling of the others: {listing(map(shorten, self.bits.names), MAX_EXACT_PLAYERS)}.",
+            ) from None
+        starts = np.flatnonzero(bits < 0)
+        bits[starts] = 0
+        masks = np.bitwise_or.reduceat(bits, starts)
+        for at in np.flatnonzero(masks != np.add.reduceat(bits, starts)).tolist():
+            cause = f"{self.name}, line {lines[at]}: {shorten(coalitions[at])!r} has a member twice."
+            raise InputError(cause, "Name each member once; letter case does not tell players apart.")
+        return masks
+
+    def _numbers(self, lines: Sequence[int], cells: list[str]) -> Floats:
+        together = "".join(cells)
+        if together.isascii() and "_" not in together and (self.decimal == "." or "." not in together):
+            with suppress(ValueError):
+                values = np.fromiter(map(float, cells), float, len(cells))
+                if np.abs(values).max() <= 10.0**MAX_EXPONENT:
+                    return values
+        return np.array([self._number(line, cell) for line, cell in zip(lines, cells, strict=True)])
+
+    def _number(self, line: int, cell: str) -> float:
+        top, slash, bottom = cell.partition("/")
+        fix = f"Give a number such as 2, 0.5 or 1/3, no larger than 1e{MAX_EXPONENT}."
         try:
-            coalition, text = line
-            value = float(text)
-        except ValueError:
+            value = parse_number(top, self.decimal) / (parse_number(bottom, self.decimal) if slash else 1)
+        except BadCell as bad:
+            if "ambiguous" in bad.cause:
+                raise InputError(f"{self.name}, line {line}: {bad.cause}.", bad.fix) from None
             value = math.nan
-        if not math.isfinite(value):
-            raise InputError(f"{name}, line {number}: expected a coalition and a number.", "For example: a+b,1.5")
-        members = {member.strip() for member in coalition.split("+")} - {""}
-        mask = sum(1 << players.setdefault(member, len(players)) for member in sorted(members))
-        if mask in values:
-            raise InputError(f"{name}, line {number}: {coalition!r} is listed twice.", "Keep one of them.")
-        values[mask] = value
-    if not 0 < len(players) <= MAX_EXACT_PLAYERS:
-        raise InputError(f"{name} has {len(players)} players.", f"A game file takes 1 to {MAX_EXACT_PLAYERS}.")
-    table = np.full(1 << len(players), np.nan)
-    table[0], table[list(values)] = 0.0, list(values.values())
-    if len(absent := np.flatnonzero(np.isnan(table))):
-        names = ["+".join(p for p, bit in players.items() if mask >> bit & 1) for mask in absent[:8]]
-        raise InputError(f"{name} gives no value for {listing(names)}.", "List every coalition.")
-    return list(players), table
+        except ZeroDivisionError:
+            value = math.nan
+        if not abs(value) <= 10.0**MAX_EXPONENT:
+            raise InputError(f"{self.name}, line {line}: {shorten(cell.strip())!r} is not a usable value.", fix)
+        return value
+
+    def _absent(self, listed: np.ndarray, missing: int) -> str:
+        first = np.flatnonzero(~listed[1:])[:MOST_NAMED] + 1
+        rest = f" and {missing - MOST_NAMED:,} more" if missing > MOST_NAMED else ""
+        return listing(map(self._spell, first)) + rest
+
+    def _spell(self, mask: int) -> str:
+        return "+".join(shorten(name) for bit, name in enumerate(self.bits.names) if mask >> bit & 1) or "{}"
+
+
+def _arrange(found: list[str], table: Floats, players: str | None, source: str) -> tuple[list[str], Floats]:
+    """Players stand in order of appearance, or of their numbers. --players reorders names, and names numbers."""
+    n, bits = len(found), {fold(name): bit for bit, name in enumerate(found)}
+    numbers = parse_players(None, n)
+    numbered = set(bits) == set(numbers)
+    names = found if players is None and not numbered else parse_players(players, n)
+    keys = [fold(name) for name in names]
+    if unknown := [name for name, key in zip(names, keys, strict=True) if key not in bits]:
+        if not numbered:
+            raise InputError(
+                f"--players has {listing(unknown)}, but {source} does not.", f"Its players are {listing(found, n)}."
+            )
+        keys = numbers
+    # As a cube, the table has the last player on its first axis.
+    return names, table.reshape((2,) * n).transpose([n - 1 - bits[key] for key in reversed(keys)]).ravel()

@@ -1,0 +1,52 @@
+"""Whether a split holds the players together, and the splits that do so best."""
+
+from collections.abc import Sequence
+from itertools import compress
+from typing import Any
+
+import numpy as np
+
+from shapcli.core.arrays import Floats
+from shapcli.games.base import CooperativeGame
+
+
+def slack_of(game: CooperativeGame, split: Floats) -> float:
+    return max(game.slack, 4 * game.n_players * game.precision * float(np.abs(split).sum()))
+
+
+def is_efficient(game: CooperativeGame, split: Floats) -> bool:
+    return abs(game.excess(np.ones(game.n_players, bool), split)) <= slack_of(game, split)
+
+
+def worse_off(game: CooperativeGame, split: Floats, names: Sequence[str]) -> list[str]:
+    """The players who would do better alone."""
+    return list(compress(names, game.sign * (game.alone() - split) > slack_of(game, split)))
+
+
+def objection(game: CooperativeGame, split: Floats, names: Sequence[str]) -> dict[str, Any] | None:
+    """The coalition that gains most by walking away, if any does."""
+    members = game.unhappiest(game.sign * split)
+    if (excess := game.excess(members, split)) <= slack_of(game, split):
+        return None
+    return {
+        "coalition": list(compress(names, members)),
+        "value": float(game.worth(members)) - game.base_value,
+        "allocated": float(split[members].sum()),
+        "excess": excess,
+    }
+
+
+def nucleolus(game: CooperativeGame, symmetric: bool) -> Floats | None:
+    """None if the players can do better alone than all together, which leaves no imputation."""
+    if game.surplus <= 0:
+        return None if game.surplus else game.alone()
+    if symmetric:
+        return np.full(game.n_players, (game.grand_value - game.base_value) / game.n_players)
+    return game.nucleolus()
+
+
+def symmetric_players(game: CooperativeGame, names: Sequence[str]) -> list[list[str]]:
+    groups: dict[int, list[str]] = {}
+    for name, kind in zip(names, game.kinds.tolist(), strict=True):
+        groups.setdefault(kind, []).append(name)
+    return [group for group in groups.values() if len(group) > 1]

@@ -1,0 +1,73 @@
+"""The Shapley formula spelt out: each coalition's value, and each marginal contribution with its weight."""
+
+from collections.abc import Callable, Sequence
+from math import comb
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from shapcli.core.arrays import Floats, spans
+from shapcli.core.errors import InputError
+from shapcli.core.game import Batch, Game
+from shapcli.core.spectrum import memberships
+
+if TYPE_CHECKING:
+    from shapcli.values.base import Rows, ValueFunction
+
+MAX_STEPS_PLAYERS = 10
+
+
+def check_few(option: str, count: int, noun: str, fix: str) -> None:
+    if count > MAX_STEPS_PLAYERS:
+        cause = f"{option} lists every coalition, so it stops at {MAX_STEPS_PLAYERS} {noun}; there are {count:,}."
+        raise InputError(cause, fix)
+
+
+def coalition_members(names: Sequence[str]) -> list[list[str]]:
+    """By bitmask."""
+    members: list[list[str]] = [[]]
+    for name in names:
+        members += [[*others, name] for others in members]
+    return members
+
+
+def steps_entry(names: Sequence[str], table: Floats) -> dict[str, Any]:
+    n, members, values = len(names), coalition_members(names), table.tolist()
+    weights = [1 / (n * comb(n - 1, size)) for size in range(n)]
+    return {
+        "coalitions": [{"members": each, "value": value} for each, value in zip(members, values, strict=True)],
+        "contributions": {
+            name: [
+                {"coalition": each, "marginal": values[mask | 1 << bit] - values[mask], "weight": weights[len(each)]}
+                for mask, each in enumerate(members)
+                if not mask >> bit & 1
+            ]
+            for bit, name in enumerate(names)
+        },
+    }
+
+
+class Steps:
+    """The steps of each row and output of an explanation."""
+
+    def __init__(self, value: "ValueFunction") -> None:
+        self.names = value.setting.players.names
+        check_few("--steps", len(self.names), "features", "Merge features with --group.")
+
+    def __call__(self, rows: "Rows", game: Callable[[], Game]) -> np.ndarray:
+        tables, entries = _tables(game()), np.empty(rows.predictions.wanted.shape, object)
+        for row, output in np.argwhere(rows.predictions.wanted):
+            entries[row, output] = steps_entry(self.names, tables[row, :, output])
+        return entries
+
+
+def _tables(game: Game) -> Floats:
+    """(rows, coalitions, outputs): the mean over all the components."""
+    size = 1 << game.n_players
+    tables = np.zeros((game.n_rows, size, game.n_outputs))
+    proper, rows = memberships(np.arange(1, size - 1), game.n_players).T[None], np.arange(game.n_rows)[:, None]
+    for part in spans(game.n_components if size > 2 else 0, game.batch_size // (game.n_rows * size)):
+        tables[:, 1:-1] += game.evaluate(Batch(rows, np.arange(part.start, part.stop), proper)).sum(axis=1)
+    tables /= game.n_components
+    tables[:, 0], tables[:, -1] = game.empty_values.mean(axis=0), game.full_values
+    return tables
