@@ -106,6 +106,12 @@ def test_the_nucleolus_of_twelve_players_in_any_unit():
         assert column(solve(Listed(unit * (table + 7), ""))["nucleolus"]) / unit == pytest.approx(split)
 
 
+def test_a_prohibitive_cost_does_not_blur_the_nucleolus():
+    costs = oracle.members(5).sum(axis=1) ** 0.7 * np.random.default_rng(0).uniform(0.9, 1.1, 32)
+    splits = [solve(Listed(np.where(np.arange(32) == 6, big, costs), "", True))["nucleolus"] for big in (99, 1e11)]
+    assert splits[0] == pytest.approx(splits[1], abs=1e-9)
+
+
 def test_superadditivity_is_lost_in_a_single_pair_of_large_coalitions():
     table = 1.0 * (oracle.members(11).sum(axis=1) // 4)
     assert tables.is_superadditive(table, 0.0)
@@ -177,7 +183,7 @@ def test_two_hundred_voters_equal_a_count_in_whole_numbers():
     assert found["shapley"]["1"] == pytest.approx(170 / 200 / 199, rel=1e-12)
     assert found["banzhaf"]["0"] == pytest.approx(sum(comb(199, k) for k in range(90, 120)) / 2**199, rel=1e-12)
     assert found["banzhaf"]["1"] == pytest.approx((comb(198, 89) + comb(198, 119)) / 2**199, rel=1e-12)
-    assert found["residuals"] is found["nucleolus"] is None and len(found["notes"]) == 2
+    assert found["residuals"] is found["nucleolus"] is None and "above 24 players" in found["notes"][0]
 
 
 def test_ten_thousand_players():

@@ -14,7 +14,6 @@ from shapcli.games import tables
 from shapcli.games.nucleolus import ExcessProgram
 
 MAX_PLAYERS = 100_000
-MAX_NUCLEOLUS_PLAYERS = 20
 MAX_SUPERADDITIVE_PLAYERS = 18
 #: Memberships in one batch of coalitions.
 BATCH_CELLS = 1 << 21
@@ -147,7 +146,6 @@ class CooperativeGame(Game):
 
     def nucleolus(self) -> Floats:
         """Only for a game with a surplus; one without has at most one imputation."""
-        self.limit(MAX_NUCLEOLUS_PLAYERS)
         return self.sign * self._program.nucleolus()
 
     @cached_property

@@ -8,7 +8,7 @@ from shapcli.core.arrays import Floats, Ints
 from shapcli.core.spectrum import memberships
 from shapcli.games.tables import subset_sums
 
-#: HiGHS's tightest feasibility tolerance, on a game that is scaled to 1.
+#: HiGHS's tightest feasibility tolerance, on a game whose surplus is scaled to 1.
 TOLERANCE = 1e-10
 #: Each round takes in the unhappiest coalition of each of this many runs of bitmasks.
 NEWCOMERS = 128
@@ -24,9 +24,9 @@ class ExcessProgram:
         n = len(kinds)
         self.alone = gains[1 << np.arange(n)]
         self.gains = gains - subset_sums(self.alone)
-        self.unit = max(self.gains.max(), -self.gains.min())
+        self.unit = float(self.gains[-1])
         self.gains /= self.unit
-        self.split = np.full(n, self.gains[-1] / n)
+        self.split = np.full(n, 1 / n)
         # Interchangeable players get the same, so a symmetric game is settled before any program is run.
         _, first, kind = np.unique(kinds, return_index=True, return_inverse=True)
         equal = (np.eye(n) - np.eye(n)[first[kind]])[first[kind] != np.arange(n)]
@@ -52,9 +52,11 @@ class ExcessProgram:
         """Lowers the largest excess that can still change, and settles the coalitions that keep it there."""
         # A coalition's payoff is fixed if no direction that is still open changes it; a random one speaks for all.
         directions = np.linalg.svd(self.settled)[2][len(self.settled) :]
-        movable = np.abs(subset_sums(np.random.default_rng(0).normal(size=len(directions)) @ directions)) > 1e-11
-        gains = np.where(movable, self.gains, -np.inf)
-        self.pool = np.union1d(self.pool[movable[self.pool]], _worst(gains, self.split, -np.inf))
+        change = subset_sums(np.random.default_rng(0).normal(size=len(directions)) @ directions)
+        gains = np.where(np.abs(change, out=change) > 1e-12, self.gains, -np.inf)
+        # No coalition gets more than 1, so only those within 1 of the best can matter, however large the rest.
+        gains -= gains.max()
+        self.pool = np.union1d(self.pool[gains[self.pool] > -2], _worst(gains, self.split, -2))
         while True:
             members = 1.0 * memberships(self.pool, len(self.split)).T
             self.split, level, prices = self._solve(members, gains[self.pool])

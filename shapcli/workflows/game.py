@@ -160,7 +160,7 @@ class _Study:
 
     def tidy(self, key: str, values: Floats) -> Floats:
         """The values without their rounding errors, if they are simple fractions, which are then recorded."""
-        size = min(self.game.magnitude, 32 * float(np.abs(values).max()))
+        size = min(self.game.magnitude, 8 * float(np.abs(values).max()))
         fractions = as_fractions(values, 8 * self.game.precision * size)
         if fractions is None:
             return values
