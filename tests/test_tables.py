@@ -111,6 +111,8 @@ def test_every_form_gives_the_clean_result(run, model, people, content):
         (f'{HEADER},note\n{ROW},"open\n{ROW},shut', ["line 2", "quote"]),
         (f"{HEADER}\n{ROW}\n\nSecond table\n{ROW}", ["line 4", "text among the rows"]),
         (f"{HEADER}\n", ["no rows"]),
+        (f"n,{HEADER}\na,{ROW}\nb,{ROW}\nTotal,2469,,,,6", ["line 4", "totals"]),
+        (f"{HEADER}\ninf,NA,1234,True,3", ["line 2", "'net pay'", "value inf"]),
         ("\n\n", ["empty"]),
         (f"{HEADER}\n{ROW}".replace("rooms", "room"), ["lacks", "'rooms'", "'room'"]),
         (f"{HEADER}\n{ROW}".encode("cp1252"), ["line 1", "--encoding"]),
@@ -224,6 +226,10 @@ def test_an_unnamed_model_takes_columns_in_order(numbers, save):
     with refusal("--target"):
         explain(fitted, path)
     assert explain(fitted, path, target="Y").prediction == pytest.approx(fitted.predict(frame.to_numpy()))
+    turned = explain(fitted, save("turned.csv", frame.iloc[:1, ::-1]), path, target="y")
+    assert (
+        turned.prediction == pytest.approx(fitted.predict(frame.to_numpy()[:1])) and "order" in turned.run.warnings[0]
+    )
     numbered = save("numbered.csv", pd.DataFrame(frame.to_numpy()))
     assert explain(fitted, numbered).prediction == pytest.approx(fitted.predict(frame.to_numpy()))
 
@@ -244,6 +250,8 @@ def test_dates_reach_the_model_as_it_was_trained(step, save):
     for reference in (data, save("data.csv", data)):
         for text in ("2024-03-25", "25.03.2024", "25 Mar 2024", "2024/3/25"):
             assert explain(fitted, save("row.csv", f"day,x\n{text},1"), reference).prediction == pytest.approx([3])
+        both = explain(fitted, save("row.csv", "day,x\n01/02/2024,1\n25/03/2024,1"), reference)
+        assert both.prediction == pytest.approx([2, 3])
         with refusal("line 2", "'day'", "ambiguous"):
             explain(fitted, save("row.csv", "day,x\n01/02/2024,1"), reference)
 
@@ -274,6 +282,7 @@ def test_native_categories_reach_each_booster(library, people, save, tmp_path):
         for rows in (save("row.csv", plain.astype({"rooms": float})), plain):
             result = explain(fitted, rows, data, method="exact")
             assert result.attributions == pytest.approx(expected.attributions, abs=1e-6)
+            assert result.run.features == list(frame.columns)
 
 
 def test_frames_keep_their_dtypes():
@@ -296,6 +305,14 @@ def test_frames_keep_their_dtypes():
     assert explain(function, frame.iloc[2:4], frame).prediction == pytest.approx(function(frame.iloc[2:4]))
     loose = frame.iloc[2:4].astype({"grade": str, "small": int})
     assert explain(function, loose, frame).prediction == pytest.approx(function(frame.iloc[2:4]))
+
+
+def test_a_frames_types_and_labels_lead_a_written_reference(save):
+    rows = pd.DataFrame({"grade": pd.Categorical(["a"], ["b", "a"]), 7: ["12"]})
+    result = explain(
+        lambda rows: rows.grade.cat.codes + rows[7].str.len(), rows, save("d.csv", "grade,7\nb,100\nb,200")
+    )
+    assert result.attributions.tolist() == [[1, -1]]
 
 
 def test_arrays_series_and_dicts_are_rows(numbers):

@@ -1,8 +1,10 @@
 """Turns a table's cells into columns of the settled types, and notes the values that a model may not take."""
 
+import re
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -21,21 +23,22 @@ NAMED_LABELS = 3
 RANKED_FAULTS = 1000
 #: At most this many rows of a part are kept to try the model on.
 SUSPECTS = 32
+_UNIT = re.compile(r"[^\d#].{0,15}(?<!\d\d)")
 
 
 @dataclass(frozen=True)
 class Suspect:
-    """A row with missing values or unseen labels."""
+    """A row with values that are missing, infinite or never seen."""
 
     row: pd.DataFrame
     where: str
-    #: By column: the unseen label, or None for a missing value.
+    #: By column: the unseen label or the infinity, or None for a missing value.
     cells: dict[int, Any]
 
 
 @dataclass(frozen=True)
 class _Flaws:
-    """Which rows of a column are missing, and which have a label that the model never saw. None if there are none."""
+    """Which rows of a column are missing or infinite, and which have a label that the model never saw. None if there are none."""
 
     missing: Bools | None
     unseen: Bools | None
@@ -116,22 +119,21 @@ class Converter:
                     break
         if faults:
             row = int(np.isin(codes, list(faults)).argmax())
-            fault, tops = faults[codes[row]], part.starts_table and numbers[row] == 0 and len(cells) > 1
-            units = " If this is a row of units or a second header, remove it." * bool(
-                tops and "is not a" in fault.cause
-            )
-            raise InputError(f"{where(codes[row])}: {fault.cause}.", fault.fix + units)
+            fault, fix = faults[codes[row]], faults[codes[row]].fix
+            if part.starts_table and numbers[row] == 0 and _UNIT.fullmatch(str(originals[codes[row]])):
+                fix += " If this is a row of units or a second header, remove it."
+            raise InputError(f"{where(codes[row])}: {fault.cause}.", fix)
         unseen = np.zeros(len(values) + 1, bool)
         if isinstance(wanted, Labels) and (wanted.known_to or wanted.aliases):
             for code, (cell, value) in enumerate(zip(originals, values, strict=True)):
                 unseen[code] = bool(wanted.known_to) and value is not None and not wanted.knows(value)
                 if (at, cell) not in self._warned and self._named[at] <= NAMED_LABELS:
-                    self._warn(at, cell, _remark(wanted, cell, value, unseen[code]), lambda code=code: where(code))
+                    self._warn(at, cell, _remark(wanted, cell, value, unseen[code]), partial(where, code))
         converted = wanted.series([*values, None] if codes.min() < 0 else values)
-        flaws = _Flaws(*(each[codes] if each.any() else None for each in (converted.isna().to_numpy(), unseen)))
+        flaws = _Flaws(*(each[codes] if each.any() else None for each in (_not_finite(converted), unseen)))
         return pd.Series(converted.array.take(codes), dtype=converted.dtype, copy=False), flaws
 
-    def _warn(self, at: int, cell: Any, remark: str | None, where: Any) -> None:
+    def _warn(self, at: int, cell: Any, remark: str | None, where: Callable[[], str]) -> None:
         if remark is not None:
             self._warned.add((at, cell))
             self._named[at] += 1
@@ -145,7 +147,7 @@ class Converter:
         """Keeps the row where each column first has a missing value, and where it first has an unseen label."""
         missing = np.zeros(frame.shape, bool, "F")
         if others := [at for at in range(frame.shape[1]) if at not in flaws]:
-            missing[:, others] = (frame.iloc[:, others] if flaws else frame).isna().to_numpy()
+            missing[:, others] = _not_finite(frame.iloc[:, others] if flaws else frame)
         for at, each in flaws.items():
             missing[:, at] = False if each.missing is None else each.missing
         unseen = {at: each.unseen for at, each in flaws.items() if each.unseen is not None}
@@ -155,9 +157,16 @@ class Converter:
         self._had_missing |= new
         self._had_unseen |= set(unseen)
         for row in sorted(firsts)[:SUSPECTS]:
-            found = dict.fromkeys(np.flatnonzero(missing[row]).tolist())
+            values = frame.iloc[[row]].to_numpy(object)[0]
+            found = {at: None if pd.isna(values[at]) else values[at] for at in np.flatnonzero(missing[row]).tolist()}
             found |= {at: cells.iat[row, at] for at, mask in unseen.items() if mask[row]}
             self.suspects.append(Suspect(frame.iloc[[row]], f"{self.source}, {part.place(numbers[row])}", found))
+
+
+def _not_finite(cells: pd.DataFrame | pd.Series) -> Bools:
+    if all(map(is_plain, {cells.dtype} if isinstance(cells, pd.Series) else set(cells.dtypes))):
+        return ~np.isfinite(cells.to_numpy(float))
+    return cells.isna().to_numpy()
 
 
 def _is_as_wanted(dtype: Any, wanted: ColumnType) -> bool:

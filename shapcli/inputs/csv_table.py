@@ -1,5 +1,7 @@
 """Reads a delimited file in parts. The csv module has the last word; pandas speeds up the parts that are regular."""
 
+import csv
+import re
 from collections.abc import Collection, Iterator, Sequence, Set
 
 import numpy as np
@@ -10,6 +12,7 @@ from shapcli.inputs.bulk import Bulk
 from shapcli.inputs.delimited import Delimited
 from shapcli.inputs.files import SharedFile
 from shapcli.inputs.layout import Record
+from shapcli.inputs.names import fold
 from shapcli.inputs.numbers import MISSING, find_decimal, shorten
 from shapcli.inputs.table import Part, Style, Table, is_plain
 
@@ -17,6 +20,7 @@ from shapcli.inputs.table import Part, Style, Table, is_plain
 PART_CHARACTERS = 1 << 22
 #: Past this size a float no longer holds every integer.
 LARGE = 2.0**53
+_TOTAL = re.compile(r"((grand )?totals?|sum):?")
 _MARKERS = dict.fromkeys(MISSING, "nan")
 
 
@@ -52,8 +56,17 @@ class CsvTable(Table):
             part = CsvPart(source, lines, bulk, style)
             rows += part.size
             self.expected_rows = rows * self.file.size // reader.tell()
+            if part.size and rows > 2 and source.is_exhausted():
+                self._refuse_totals(part.place(-1), part.last_row(), self.layout.sample[: rows - 1])
             if part.size:
                 yield part
+
+    def _refuse_totals(self, place: str, record: Record, above: list[Record]) -> None:
+        label = next(filter(None, map(fold, record)), "")
+        if _TOTAL.fullmatch(label) and not any(label in map(fold, row) for row in above):
+            raise InputError(
+                f"{self.name}, {place} looks like a row of totals.", "Remove it; if it is a real row, move it up."
+            )
 
 
 class CsvPart(Part):
@@ -80,6 +93,12 @@ class CsvPart(Part):
 
     def place(self, row: int) -> str:
         return f"line {self.lines[row]}"
+
+    def last_row(self) -> Record:
+        if self.records:
+            return self.records[-1]
+        line = self.data[self.data.rfind(b"\n", 0, -1) + 1 :].decode()
+        return next(csv.reader([line], delimiter=self.bulk.separator))
 
     def may_pad(self) -> bool:
         codes = np.frombuffer(b"\n" + self.data, np.uint8)

@@ -8,15 +8,16 @@ import numpy as np
 import pandas as pd
 
 from shapcli.core.arrays import Ints
-from shapcli.core.errors import InputError
+from shapcli.core.errors import InputError, listing
 from shapcli.core.schema import Schema
-from shapcli.inputs.column_types import FLOAT, ColumnType, Dates, Labels, Numbers
+from shapcli.inputs.column_types import Numbers
 from shapcli.inputs.conversion import Converter, Suspect
-from shapcli.inputs.inference import TEXT, infer_types, known_text
+from shapcli.inputs.inference import infer_types, known_text
 from shapcli.inputs.matching import match_features
 from shapcli.inputs.names import tidy
 from shapcli.inputs.reading import convert_all, some_parts
 from shapcli.inputs.row_spec import RowSpec
+from shapcli.inputs.shared_types import shared_types, wider_dtypes
 from shapcli.inputs.table import Part, Table, content_sha256
 from shapcli.inputs.trial import Accepts, check_suspects, settle_dates
 
@@ -65,6 +66,11 @@ class Dataset:
         self._matching = match_features(schema, rows, data, [*self.targets, *filter(None, [id_name])])
         self.features = self._matching.features
         positions, text = self._matching.positions(rows), known_text(schema)
+        if data and schema.names is None and schema.width and positions != sorted(positions):
+            self.warnings.append(
+                f"The model has no column names, and {rows.name} and {data.name} order theirs differently. "
+                f"It is given them as {data.name} has them: {listing(self.features)}."
+            )
         self._id = None if id_name is None else _include(positions, rows, id_name)
         if self._id == len(self.features):
             text.add(self._id)
@@ -72,7 +78,8 @@ class Dataset:
         first = next(parts)
         self._parts = chain([first], parts)
         reference_parts = [] if data is None else self._read_whole(data)
-        self.types = self._settle_types(first, reference_parts, (data or rows).name)
+        types = shared_types(schema, self.features, first, reference_parts)
+        self.types = settle_dates(types, self.features, (data or rows).name, [*reference_parts, first][0], self.accepts)
         self.reference = None if data is None else self._reference(data, reference_parts)
 
     @property
@@ -140,24 +147,12 @@ class Dataset:
     def _join(self, converter: Converter, held: list[Block]) -> Block:
         ids = None if self._id is None else np.concatenate([each.ids for each in held if each.ids is not None])
         frame = converter.join([each.frame for each in held])
-        frame, self._begun = self._alike(frame), True
+        if self.reference and (wider := wider_dtypes(frame, self.reference.frame, self.types)):
+            frame = frame.astype(wider)
+            if not self._begun:  # later, the reference is already in use
+                self.reference = replace(self.reference, frame=self.reference.frame.astype(wider))
+        self._begun = True
         return Block(frame, np.concatenate([each.numbers for each in held]), ids)
-
-    def _alike(self, frame: pd.DataFrame) -> pd.DataFrame:
-        """Where a value has forced a wider type on the reference or the first block, the other gets it too."""
-        if self.reference is None or frame.dtypes.equals(self.reference.frame.dtypes):
-            return frame
-        reference, wider = self.reference.frame, {}
-        for name, ours, theirs, wanted in zip(self.features, frame.dtypes, reference.dtypes, self.types, strict=True):
-            if ours != theirs:
-                both = pd.concat([frame[name].iloc[:1], reference[name].iloc[:1]])
-                is_categorical = isinstance(wanted.dtype, pd.CategoricalDtype)
-                wider[name] = (
-                    wanted.dtype if is_categorical else FLOAT if "f" in ours.kind + theirs.kind else both.dtype
-                )
-        if not self._begun:
-            self.reference = replace(self.reference, frame=reference.astype(wider))
-        return frame.astype(wider)
 
     def _targets(self, table: Table) -> list[str]:
         target = self.selection.target
@@ -165,8 +160,9 @@ class Dataset:
             return []
         given = [target] if table.locate([target]) != [None] else target.split(",")
         names = [table.find(name, "target column") for name in given]
-        for name in names:
-            if name in (self.schema.names or []) and self.schema.names.index(name) not in self.schema.unused:  # type: ignore[union-attr]
+        used = {name for at, name in enumerate(self.schema.names or []) if at not in self.schema.unused}
+        for name in [*names, *given]:
+            if name in used:
                 raise InputError(f"The target {name!r} is one of the model's features.", "Check --target.")
         return list(dict.fromkeys(names))
 
@@ -174,28 +170,6 @@ class Dataset:
         positions = self._matching.positions(table)
         self._target_columns = [_include(positions, table, name) for name in self.targets]
         return list(some_parts(table, positions, known_text(self.schema)))
-
-    def _settle_types(self, rows: Part, reference: list[Part], source: str) -> list[ColumnType]:
-        columns = range(len(self.features))
-        found = infer_types(self.schema, columns, reference or [rows])
-        if reference and (None in found or rows.style.kind != "written" or self._has_float32(found)):
-            found = list(map(_reconcile, found, infer_types(self.schema, columns, [rows])))
-        if self.schema.by_code and not reference and rows.style.kind == "written":
-            for at in sorted(self.schema.categorical - set(self.schema.levels))[:1]:
-                cause = f"The model does not record the categories of its column {self.features[at]!r}."
-                raise InputError(cause, "Give the training data with --data.")
-        empty = Labels([], pd.CategoricalDtype(pd.Index([], TEXT)))
-        types = [
-            each or (replace(empty) if at in self.schema.categorical else Numbers()) for at, each in enumerate(found)
-        ]
-        for each in types:
-            if isinstance(each, Labels) and each.known_to == "reference" and not reference:
-                each.known_to = None
-        return settle_dates(types, self.features, source, (reference or [rows])[0], self.accepts)
-
-    @staticmethod
-    def _has_float32(types: list[ColumnType | None]) -> bool:
-        return any(isinstance(each, Numbers) and each.dtype == np.float32 for each in types)
 
     def _reference(self, table: Table, parts: list[Part]) -> Reference:
         width = len(self.features)
@@ -214,12 +188,3 @@ def _include(positions: list[int], table: Table, name: str) -> int:
     if (position := table.names.index(name)) not in positions:
         positions.append(position)
     return positions.index(position)
-
-
-def _reconcile(reference: ColumnType | None, rows: ColumnType | None) -> ColumnType | None:
-    """The reference decides, unless it is empty, has dates only as text, or would round the rows."""
-    if isinstance(reference, Dates) and isinstance(rows, Dates) and reference.dtype is None and rows.dtype is not None:
-        return replace(rows, day_first=reference.day_first)
-    if isinstance(reference, Numbers) and reference.dtype == np.float32 and getattr(rows, "dtype", None) != np.float32:
-        return replace(reference, dtype=FLOAT)
-    return reference or rows

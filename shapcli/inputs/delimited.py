@@ -99,6 +99,11 @@ class Delimited:
         self.line += count
         return range(self.line - count + 1, self.line + 1)
 
+    def is_exhausted(self) -> bool:
+        if not self._ahead and (line := self._next_line()):
+            self._ahead, self.line = [line], self.line - 1
+        return not self._ahead
+
     @property
     def in_table(self) -> bool:
         """False after an empty row, where notes may follow."""

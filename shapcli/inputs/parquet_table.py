@@ -35,6 +35,7 @@ class ParquetTable(Table):
         size = max(MIN_PART_ROWS, PART_CELLS // len(names))
         with self._reading():
             for batch in self._open().iter_batches(size, columns=names, use_threads=False):
+                batch.validate(full=True)  # else bad text would fail only when it is used
                 if len(batch):
                     frame = _without_index(batch.select(names)).to_pandas(use_threads=False)
                     yield FramePart(frame, start, Style("stored"))

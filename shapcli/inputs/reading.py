@@ -7,13 +7,13 @@ import pandas as pd
 
 from shapcli.core.errors import InputError
 from shapcli.core.schema import Schema
-from shapcli.inputs.column_types import ColumnType, Labels, Numbers
+from shapcli.inputs.column_types import PADDED, ColumnType, Labels, Numbers
 from shapcli.inputs.conversion import Converter
 from shapcli.inputs.inference import infer_types
 from shapcli.inputs.table import Part, Table
 
-#: An amount with its sign or unit: $1,200 or 12.5% or 3 kg.
-_AMOUNT = re.compile(r"-?[$€£¥] ?-?\d[\d., ]*|-?\d[\d., ]*(?:[$€£¥%]| [a-zA-Z]{1,3})")
+#: A number, perhaps with a unit or as an accountant writes it: $1,200 or 12.5% or 3 kg or (8.5) or 8.5-
+_AMOUNT = re.compile(r"[-(<>]?[$€£¥]? ?-?\d[\d., ]*(?:[$€£¥%)-]| [a-zA-Z]{1,3})?")
 #: More distinct amounts than this are measurements, not categories.
 MAX_AMOUNT_LABELS = 12
 
@@ -22,8 +22,9 @@ def read_alone(table: Table, columns: list[str], text: Set[str]) -> pd.DataFrame
     positions = [at for at in table.locate(columns) if at is not None]
     schema = Schema(text=frozenset(at for at, name in enumerate(columns) if name in text))
     parts = list(some_parts(table, positions, schema.text))
+    is_written = parts[0].style.kind == "written"
     found = infer_types(schema, range(len(columns)), parts)
-    types = [Numbers() if each is None or _holds_amounts(each) else each for each in found]
+    types = [Numbers() if each is None or (is_written and _holds_amounts(each)) else each for each in found]
     return convert_all(Converter(table.name, columns, types, table.warnings), parts)
 
 
@@ -47,4 +48,6 @@ def convert_all(converter: Converter, parts: list[Part]) -> pd.DataFrame:
 def _holds_amounts(found: ColumnType | None) -> bool:
     """These are refused as numbers: as labels, they would silently lose their order."""
     levels = found.levels if isinstance(found, Labels) else []
-    return len(levels) > MAX_AMOUNT_LABELS and all(isinstance(each, str) and _AMOUNT.fullmatch(each) for each in levels)
+    texts = [each for each in levels if isinstance(each, str)]
+    amounts = sum(bool(_AMOUNT.fullmatch(each)) for each in texts)
+    return amounts > max(MAX_AMOUNT_LABELS, 0.9 * len(texts)) and not any(map(PADDED.fullmatch, texts))

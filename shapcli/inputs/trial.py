@@ -16,7 +16,7 @@ from shapcli.inputs.table import Part
 
 #: Whether the model predicts for these rows.
 Accepts = Callable[[pd.DataFrame], bool]
-TRIAL_ROWS = 16
+#: At most this many cells of a row are tried one by one.
 TRIAL_CELLS = 100
 
 
@@ -29,15 +29,15 @@ def settle_dates(
         return types
 
     def works(choice: list[ColumnType]) -> bool:
-        frame = Converter(source, names, choice, []).convert(part, slice(TRIAL_ROWS))
-        complete = frame.dropna()
-        return accepts(complete if len(complete) else _healed(frame.iloc[:1], choice, _missing_in(frame)))
+        converter = Converter(source, names, choice, [])
+        row = converter.convert(part, slice(1))
+        return accepts(_healed(row, choice, [at for each in converter.suspects for at in each.cells]))
 
     return types if works(types) or not works(stamped) else stamped
 
 
 def check_suspects(suspects: list[Suspect], types: Sequence[ColumnType], accepts: Accepts) -> None:
-    """Raises if a missing value or an unseen label is what stops the model. Any other failure is reported later."""
+    """Raises if one of the suspects' cells is what stops the model. Any other failure is reported later."""
     width = len(types)
     suspects = [replace(each, row=each.row.iloc[:, :width]) for each in suspects if min(each.cells) < width]
     if not suspects or accepts(pd.concat([each.row for each in suspects], ignore_index=True)):
@@ -52,6 +52,8 @@ def check_suspects(suspects: list[Suspect], types: Sequence[ColumnType], accepts
             if label is not None and isinstance(labels, Labels):
                 fix = "The model cannot take it. Correct the label, or leave the row out."
                 raise InputError(f"{where}: {describe_unseen(labels, label)}.", fix)
+            if label is not None:
+                raise InputError(f"{where}: the model cannot take the value {label}.", "Give a finite number.")
             fix = "Fill it in, leave the row out, or train the model with an imputer."
             raise InputError(f"{where}: the value is missing, and the model cannot take a missing value there.", fix)
 
@@ -64,10 +66,6 @@ def _stamped(dates: Dates) -> Dates:
     # The dtype that pandas would have parsed the training data to.
     example = pd.to_datetime(pd.Series([moment.replace(year=2000).isoformat()]))
     return Dates(example.dtype, example.iloc[0], dates.day_first)
-
-
-def _missing_in(frame: pd.DataFrame) -> list[int]:
-    return frame.iloc[0].isna().to_numpy().nonzero()[0].tolist()
 
 
 def _healed(row: pd.DataFrame, types: Sequence[ColumnType], columns: list[int]) -> pd.DataFrame:

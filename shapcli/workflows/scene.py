@@ -45,7 +45,7 @@ class Scene:
 
     def __init__(self, sources: Sources, options: GameOptions, solve: SolveOptions) -> None:
         self.file, self.options, self.solve = sources.model, options, solve
-        self.model = Model.of(self.file.model, self.file.name)
+        self.model = Model.of(_with_own_labels(self.file.model, sources.rows), self.file.name)
         (rows, data), selection = _open_tables(sources, self.model.schema.names or []), sources.selection
         if selection.target is None and self.file.target and (data or rows).locate([self.file.target]) != [None]:
             selection = replace(selection, target=self.file.target)
@@ -137,9 +137,18 @@ def _open_tables(sources: Sources, names: list[str]) -> tuple[Table, Table | Non
     if isinstance(sources.data, str) and isinstance(sources.rows, str) and sources.data == sources.rows:
         return rows, rows  # a pipe can be opened only once
     if sources.data is not None:
-        return rows, open_table(sources.data, "the data", sources.encoding, names)
+        expected = names or (rows.columns if rows.named and rows.file is None else [])
+        return rows, open_table(sources.data, "the data", sources.encoding, expected)
     own = sources.model.data
     return rows, None if own is None else open_table(own, f"the data in {sources.model.name}")
+
+
+def _with_own_labels(model: Any, rows: Any) -> Any:
+    """Features are named by text, but a function expects the labels of the user's frame, such as 0 and 1."""
+    labels = {str(label): label for label in getattr(rows, "columns", ()) if not isinstance(label, str)}
+    if labels and callable(model) and not hasattr(model, "predict") and not isinstance(model, type):
+        return lambda frame: model(frame.rename(columns=labels))
+    return model
 
 
 def _as_features(groups: Mapping[str, Sequence[str]], features: list[str]) -> dict[str, list[str]]:
