@@ -12,6 +12,7 @@ from shapcli.core.arrays import Ints
 from shapcli.inputs.delimited import MAX_FIELD
 from shapcli.inputs.layout import Layout
 from shapcli.inputs.numbers import MISSING, is_number
+from shapcli.inputs.table import side_by_side
 
 #: pandas has a cost per column, which this many rows outweigh.
 MIN_REGULAR_ROWS = 200
@@ -57,7 +58,7 @@ class Bulk:
         # pandas has made bools of some words and NaN of others, so such columns are read again.
         if odd := [at for at, dtype in frame.dtypes.items() if at not in words and dtype.kind not in "if"]:
             again = self._read(data, odd, set(odd))
-            frame = pd.concat([frame.drop(columns=odd), again], axis=1)[self.positions]
+            frame = side_by_side(frame.drop(columns=odd), again)[self.positions]
         frame.columns = pd.RangeIndex(frame.shape[1])
         # A copy has one array per dtype, which makes every later step on a wide frame quicker.
         return frame.copy() if frame.shape[1] > WIDE else frame

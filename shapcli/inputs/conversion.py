@@ -15,7 +15,7 @@ from shapcli.core.errors import InputError
 from shapcli.inputs.column_types import FLOAT, ColumnType, Labels, Numbers
 from shapcli.inputs.names import tidy
 from shapcli.inputs.numbers import MISSING, BadCell, shorten
-from shapcli.inputs.table import Part, distinct, is_plain
+from shapcli.inputs.table import Part, distinct, is_plain, side_by_side
 
 #: At most this many labels of a column are named in warnings.
 NAMED_LABELS = 3
@@ -75,7 +75,7 @@ class Converter:
         frame = cells.copy(deep=False)
         if pieces:
             kept = cells.drop(columns=[at for piece in pieces for at in piece.columns])
-            frame = pd.concat([kept, *pieces], axis=1).sort_index(axis=1)
+            frame = side_by_side(kept, *pieces)
         frame.columns = self.names
         self._note_suspects(frame, cells, flaws, part, numbers)
         return frame

@@ -14,7 +14,7 @@ from shapcli.inputs.files import SharedFile
 from shapcli.inputs.layout import Record
 from shapcli.inputs.names import fold
 from shapcli.inputs.numbers import MISSING, find_decimal, shorten
-from shapcli.inputs.table import Part, Style, Table, is_plain
+from shapcli.inputs.table import Part, Style, Table, is_plain, side_by_side
 
 #: A part has this many characters, and after the first up to four times as many if the table is wide.
 PART_CHARACTERS = 1 << 22
@@ -126,7 +126,7 @@ def _from_records(records: list[Record], positions: list[int], text: Set[int], d
     words = sorted(strings)
     plain = [at for at in range(len(positions)) if at not in strings]
     halves = pd.DataFrame(numbers[:, plain], columns=plain), pd.DataFrame(cells[:, words], columns=words, dtype=object)
-    return pd.concat(halves, axis=1).sort_index(axis=1)
+    return side_by_side(*halves)
 
 
 def _plain_numbers(cells: np.ndarray, decimal: str | None) -> np.ndarray | None:

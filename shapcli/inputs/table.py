@@ -152,6 +152,11 @@ def content_sha256(frame: pd.DataFrame) -> str:
     return digest.hexdigest()
 
 
+def side_by_side(*pieces: pd.DataFrame) -> pd.DataFrame:
+    """One frame from pieces whose columns are numbered, in the order of those numbers."""
+    return pd.concat([piece for piece in pieces if piece.shape[1]], axis=1).sort_index(axis=1)
+
+
 def is_plain(dtype: object) -> bool:
     """Whether a column holds NumPy's own numbers or bools."""
     return isinstance(dtype, np.dtype) and dtype.kind in "biuf"
