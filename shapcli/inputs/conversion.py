@@ -38,7 +38,7 @@ class Suspect:
 
 @dataclass(frozen=True)
 class _Flaws:
-    """Which rows of a column are missing or infinite, and which have a label that the model never saw. None if there are none."""
+    """A column's rows that are missing or infinite, and those with an unseen label. None stands for no row."""
 
     missing: Bools | None
     unseen: Bools | None

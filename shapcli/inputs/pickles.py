@@ -92,8 +92,9 @@ def _explain(error: BaseException, name: str, saved: str | None) -> InputError:
         return InputError(f"{name} needs the module {module!r}, which is not installed.", fix)
     if owner and library not in VERSIONED:
         missing = re.search(r"attribute '([\w.]+)'", str(error))
-        cause = f"{name} needs {missing[1] if missing else 'a class'!r} from {owner}, which is not defined here."
-        return InputError(cause, f"It is the training script's own, so {IMPORT_FIX}")
+        origin = "the script that saved it" if owner.endswith("__main__") else f"the module {owner!r}"
+        cause = f"{name} needs {missing[1] if missing else 'a class'!r} from {origin}."
+        return InputError(cause, f"To supply it, {IMPORT_FIX}")
     if isinstance(error, DAMAGE) or re.search("EOF|truncated|end-of-stream", str(error)):
         return InputError(f"{name} is truncated or damaged ({reason}).", "Copy or save it again.")
     if saved and saved != _installed():

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from shapcli import __version__
-from shapcli.core.errors import InputError, Unsuitable, counted
+from shapcli.core.errors import InputError, Unsuitable, counted, listing
 from shapcli.core.game import DEFAULT_BUDGET
 from shapcli.core.options import SCALES, VALUE_FUNCTIONS, GameOptions, SolveOptions
 from shapcli.core.players import Players
@@ -59,8 +59,7 @@ class Scene:
         try:
             self.predictor = Predictor.of(self.model, self.sample, SCALES[options.scale], options.label)
         except InputError as error:
-            # Another library version, or a step left out of the model, is the likeliest cause.
-            raise InputError(error.cause, "\n".join([*self.file.warnings, error.fix])) from error
+            raise InputError(error.cause, "\n".join([*self._likely_causes(), error.fix])) from error
         self.reference = self.dataset.reference
 
     def blocks(self) -> Iterator[Block]:
@@ -98,6 +97,16 @@ class Scene:
             "rows_sha256": self.dataset.rows_sha256,
             "versions": versions(self.model.final),
         }
+
+    def _likely_causes(self) -> list[str]:
+        """What is known that could make the model fail, such as another library version."""
+        if self._accepts(self.sample):
+            return []
+        given = (
+            f"The model does not name its columns, so it was given {listing(self.dataset.features, 12)}. "
+            "Name any that it does not take with --target and --id."
+        )
+        return [*self.file.warnings, *([given] if self.model.schema.width is None else [])]
 
     def _accepts(self, frame: Any) -> bool:
         try:
