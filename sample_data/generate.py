@@ -51,6 +51,18 @@ def houses(rng: np.random.Generator, n: int = 300) -> pd.DataFrame:
     return pd.DataFrame({"area": area, "rooms": rooms, "distance": distance, "age": age, "price": price})
 
 
+def traps(rng: np.random.Generator, homes: pd.DataFrame) -> dict[str, pd.DataFrame]:
+    width, depth = rng.integers(10, 41, 600), rng.integers(15, 61, 600)
+    fertiliser, water = np.r_[100, 10 * rng.integers(0, 21, 99)], np.r_[50, 5 * rng.integers(0, 21, 99)]
+    return {
+        "flats": homes.assign(area_copy=homes.area)[["area", "area_copy", "rooms", "price"]][:100],
+        "plots": pd.DataFrame({"width": width, "depth": depth, "area": width * depth}),
+        "switches_on": pd.DataFrame(1, [0], list("abc")),
+        "switches_off": pd.DataFrame(0, [0], list("abc")),
+        "fields": pd.DataFrame({"fertiliser": fertiliser, "water": water}),
+    }
+
+
 def tables() -> dict[str, pd.DataFrame]:
     rng = np.random.default_rng(0)
     people, borrowers, homes = income(), loans(rng), houses(rng)
@@ -63,6 +75,7 @@ def tables() -> dict[str, pd.DataFrame]:
         "loan_row": borrowers[(borrowers.late_payments == 2) & (borrowers.home == "rent")].iloc[:1, :-1],
         "houses": homes,
         "house_row": homes.iloc[:1, :-1],
+        **traps(rng, homes),
     }
 
 

@@ -29,7 +29,11 @@ def train(folder):
         remainder=make_pipeline(SimpleImputer(), StandardScaler()),
     )
     network = MLPClassifier((16,), alpha=3.0, solver="lbfgs", max_iter=2000, random_state=0)
+    skip_copy = make_column_transformer(("passthrough", ["area", "rooms"]))
+    flats = pd.read_csv(HERE / "flats.csv")
     models = {
+        "flats": bundle("flats", "price", make_pipeline(skip_copy, LinearRegression())),
+        "flats_no_copy": LinearRegression().fit(flats[["area", "rooms"]], flats.price),
         "income": bundle("income", "income", make_pipeline(encode_people, DecisionTreeRegressor(random_state=0))),
         "loans": bundle("loans", "default", make_pipeline(encode_loans, network)),
         "houses": bundle("houses", "price", LinearRegression())["model"],

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
+from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
 from sklearn.metrics import get_scorer
@@ -76,10 +77,8 @@ def test_any_scorer_with_any_model(numbers, model, score):
     frame, target = numbers[0][list("abc")], numbers[1].to_numpy()
     target, classifies = (1 * (target > 0), True) if score == "roc_auc" else (target, False)
     fit, test = _split(target * classifies, Trial(score, 0.25 if model else 0, 0))
-    table = [
-        {"roc_auc": 0.5}.get(score)
-        or get_scorer(score)._sign * get_scorer(score)._score_func(target[test], np.full(len(test), target[fit].mean()))
-    ]
+    guess = (DummyClassifier() if classifies else DummyRegressor()).fit(frame.iloc[fit], target[fit])
+    table = [get_scorer(score)(guess, frame.iloc[test], target[test])]
     for inside in oracle.members(3)[1:]:
         columns = frame.loc[:, inside].to_numpy()
         fitted = (model or LinearRegression()).fit(columns[fit], target[fit])

@@ -17,8 +17,8 @@ from shapcli.values.base import Rows, ValueFunction
 
 class WhatIf:
     def __init__(self, value: ValueFunction) -> None:
-        setting, data = value.setting, value.setting.reference if value.setting.data is None else value.setting.data
-        if data is None or data.empty:
+        setting, data = value.setting, value.setting.data
+        if data is None:
             raise InputError(
                 "--what-if tries each value of the reference data, and there is none.", "Give --data FILE."
             )

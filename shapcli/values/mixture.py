@@ -1,7 +1,7 @@
 """A mixture of clusters. Within one, the scores are jointly normal and the states are independent."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -14,11 +14,13 @@ MIN_ROWS_PER_CLUSTER = 8
 HELD_OUT_SHARE = 0.2
 #: Variance added to every score. The least keeps duplicated columns alike; the rest serve short, wide tables.
 RIDGES = (1e-6, 1e-3, 1e-2, 1e-1, 1.0)
+#: Each cluster borrows the clusters' average shape as if from this many rows per score.
+BORROWINGS = (0.01, 0.1, 1.0, 10.0, 100.0)
 #: Each cluster is drawn toward the whole table's shares of the states as if by this many rows.
 STATE_PRIOR = 0.5
-EM_STEPS = 40
+EM_STEPS = 60
 #: Gains in mean log-likelihood: one too small to go on with EM, and one too small for more clusters.
-SETTLED = 2e-3
+SETTLED = 1e-3
 WORTHWHILE = 5e-3
 BLOCK_CELLS = 1 << 17
 
@@ -72,73 +74,25 @@ class Mixture:
         return float(sum(each.sum() for _, each, _ in self.posteriors(cases)) / len(cases))
 
 
-def fit_mixture(cases: Cases, rng: np.random.Generator) -> tuple[Mixture, dict[int, float]]:
-    """The mixture, and the held-out log-likelihood of each number of clusters that was tried."""
-    held_out, training = (cases[rows] for rows in np.split(rng.permutation(len(cases)), [_held_out(len(cases))]))
-    ridge = max(RIDGES, key=lambda ridge: _Fitter(training, cases, ridge).start(1, rng).likelihood(held_out))
-    fitter, fits, found = _Fitter(training, cases, ridge), {}, {}
-    best = size = 1
-    while size <= min(MAX_CLUSTERS, 4 * best, len(training) // MIN_ROWS_PER_CLUSTER):
-        fits[size] = fitter.improve(fitter.start(size, rng))
-        found[size] = fits[size].likelihood(held_out)
-        best, size = size if found[size] > found[best] + WORTHWHILE else best, 2 * size
-    return _Fitter(cases, cases, ridge).improve(fits[best]), found
-
-
-def _held_out(rows: int) -> int:
-    return int(np.ceil(HELD_OUT_SHARE * rows))
-
-
-class _Fitter:
-    """Expectation-maximisation. `everything` gives each state a share, even one that `cases` lack."""
-
-    def __init__(self, cases: Cases, everything: Cases, ridge: float) -> None:
-        self.cases, self.ridge = cases, ridge
-        self.shares = np.maximum(everything.indicators.sum(axis=0), 1e-3) / len(everything)
-
-    def start(self, size: int, rng: np.random.Generator) -> Mixture:
-        """Each row joins the nearest of some well-spread rows."""
-        from sklearn.cluster import kmeans_plusplus
-
-        places = sparse.hstack([self.cases.indicators, sparse.csr_array(self.cases.scores)], format="csr")
-        some = places[rng.permutation(len(self.cases))[: 32 * size + 256]].toarray()
-        seeds = kmeans_plusplus(some, size, random_state=int(rng.integers(2**31)))[0]
-        nearest = (2 * (places @ seeds.T) - (seeds**2).sum(axis=1)).argmax(axis=1)
-        sums = _Sums(self.cases, size)
-        for part in spans(len(self.cases), 1024):
-            sums.add(self.cases[part], np.eye(size)[nearest[part]])
-        return self._maximise(sums)
-
-    def improve(self, mixture: Mixture) -> Mixture:
-        before = -np.inf
-        for _ in range(EM_STEPS):
-            sums, likelihood = _Sums(self.cases, len(mixture)), 0.0
-            for block, each, posterior in mixture.posteriors(self.cases):
-                sums.add(block, posterior)
-                likelihood += each.sum() / len(self.cases)
-            mixture = self._maximise(sums)
-            if likelihood - before < SETTLED:
-                break
-            before = likelihood
-        return mixture
-
-    def _maximise(self, sums: "_Sums") -> Mixture:
-        counts, d = sums.moments[:, 0, 0] + 1e-9, len(self.cases.floors)
-        means = sums.moments[:, 0, 1:] / counts[:, None]
-        scatter = sums.moments[:, 1:, 1:] - counts[:, None, None] * means[:, :, None] * means[:, None, :]
-        # A small cluster borrows the shape that the clusters have on average.
-        covariances = (scatter + (d + 1) * scatter.sum(axis=0) / counts.sum()) / (counts + d + 1)[:, None, None]
-        lift = np.maximum(self.cases.floors - np.diagonal(covariances, 0, 1, 2), self.ridge)
-        shares = (sums.states.T + STATE_PRIOR * self.shares) / (counts[:, None] + STATE_PRIOR)
-        return Mixture(counts / counts.sum(), shares, means, covariances + lift[:, None] * np.eye(d))
-
-
 class _Sums:
     """Per cluster: the count of each state, and the moments of (1, scores)."""
 
     def __init__(self, cases: Cases, size: int) -> None:
-        width = len(cases.floors) + 1
+        self.floors, width = cases.floors, len(cases.floors) + 1
         self.states, self.moments = np.zeros((cases.indicators.shape[1], size)), np.zeros((size, width, width))
+
+    @classmethod
+    def of_nearest(cls, cases: Cases, size: int, rng: np.random.Generator) -> Self:
+        """Each row joins the nearest of some well-spread rows."""
+        from sklearn.cluster import kmeans_plusplus
+
+        places = sparse.hstack([cases.indicators, sparse.csr_array(cases.scores)], format="csr")
+        some = places[rng.permutation(len(cases))[: 32 * size + 256]].toarray()
+        seeds = kmeans_plusplus(some, size, random_state=int(rng.integers(2**31)))[0]
+        nearest, sums = (2 * (places @ seeds.T) - (seeds**2).sum(axis=1)).argmax(axis=1), cls(cases, size)
+        for part in spans(len(cases), 1024):
+            sums.add(cases[part], np.eye(size)[nearest[part]])
+        return sums
 
     def add(self, block: Cases, posterior: Floats) -> None:
         size, width, _ = self.moments.shape
@@ -146,3 +100,61 @@ class _Sums:
         weighted = (terms[:, :, None] * posterior[:, None, :]).reshape(len(block), -1)
         self.moments += (terms.T @ weighted).reshape(width, width, size).T
         self.states += block.indicators.T @ posterior
+
+
+@dataclass(frozen=True)
+class Prior:
+    """What steadies the small clusters."""
+
+    shares: Floats  # of each state in the whole table
+    ridge: float
+    borrowing: float
+
+    def mixture(self, sums: _Sums) -> Mixture:
+        counts, d = sums.moments[:, 0, 0] + 1e-9, len(sums.floors)
+        means, borrowed = sums.moments[:, 0, 1:] / counts[:, None], self.borrowing * (d + 1)
+        scatter = sums.moments[:, 1:, 1:] - counts[:, None, None] * means[:, :, None] * means[:, None, :]
+        covariances = (scatter + borrowed * scatter.sum(axis=0) / counts.sum()) / (counts + borrowed)[:, None, None]
+        lift = np.maximum(sums.floors - np.diagonal(covariances, 0, 1, 2), self.ridge)
+        shares = (sums.states.T + STATE_PRIOR * self.shares) / (counts[:, None] + STATE_PRIOR)
+        return Mixture(counts / counts.sum(), shares, means, covariances + lift[:, None] * np.eye(d))
+
+
+def fit_mixture(cases: Cases, rng: np.random.Generator) -> tuple[Mixture, dict[int, float]]:
+    """The mixture, and the held-out log-likelihood of each number of clusters that was tried."""
+    held_out, training = (cases[rows] for rows in np.split(rng.permutation(len(cases)), [_held_out(len(cases))]))
+    prior = Prior(np.maximum(cases.indicators.sum(axis=0), 1e-3) / len(cases), RIDGES[0], 1.0)
+    fits, found = {}, {}
+    best = size = 1
+    while size <= min(MAX_CLUSTERS, 4 * best, len(training) // MIN_ROWS_PER_CLUSTER):
+        # A heavy prior would hold the clusters to one shape before they have found their places.
+        light = Prior(prior.shares, min(prior.ridge, 1e-3), min(prior.borrowing, 1.0))
+        sums = _improve(light.mixture(_Sums.of_nearest(training, size, rng)), training, light)
+        prior = _best([replace(light, borrowing=each) for each in BORROWINGS], sums, held_out) if size > 1 else light
+        prior = _best([replace(prior, ridge=each) for each in RIDGES], sums, held_out)
+        fits[size], found[size] = (prior, prior.mixture(sums)), prior.mixture(sums).likelihood(held_out)
+        best, size = size if found[size] > found[best] + WORTHWHILE else best, 2 * size
+    prior, mixture = fits[best]
+    return prior.mixture(_improve(mixture, cases, prior)), found
+
+
+def _held_out(rows: int) -> int:
+    return int(np.ceil(HELD_OUT_SHARE * rows))
+
+
+def _best(priors: list[Prior], sums: _Sums, held_out: Cases) -> Prior:
+    return max(priors, key=lambda prior: prior.mixture(sums).likelihood(held_out))
+
+
+def _improve(mixture: Mixture, cases: Cases, prior: Prior) -> _Sums:
+    """Expectation-maximisation."""
+    before = -np.inf
+    for _ in range(EM_STEPS):
+        sums, likelihood = _Sums(cases, len(mixture)), 0.0
+        for block, each, posterior in mixture.posteriors(cases):
+            sums.add(block, posterior)
+            likelihood += each.sum() / len(cases)
+        if likelihood - before < SETTLED:
+            break
+        mixture, before = prior.mixture(sums), likelihood
+    return sums

@@ -9,21 +9,24 @@ import numpy as np
 
 from shapcli.core.arrays import Floats
 
-HIDDEN = (128, 128)
-LEARNING_RATE = 3e-3
-WEIGHT_DECAY = 0.05
+HIDDEN = (128, 64, 64)
+LEARNING_RATE = 4e-3
+WEIGHT_DECAY = 0.02
 #: The weights that count are a running average, which forgets this much at each step.
 FORGETTING = 0.005
 ROUND_STEPS = 250
-#: The learning rate halves after each round that fails to lower the held-out error; this many such rounds end it.
-SETBACKS = 6
+#: Training ends after this many rounds in a row fail to lower the held-out error.
+PATIENCE = 6
 
 Examples = tuple[Floats, Floats]
 
 
 @dataclass(frozen=True)
 class Network:
-    """ReLU layers. All the parameters lie in one vector, so that an update is a few array operations."""
+    """SiLU layers, which being smooth need fewer rows than ReLU ones.
+
+    All the parameters lie in one vector, so that an update is a few array operations.
+    """
 
     widths: tuple[int, ...]
     parameters: Floats
@@ -48,17 +51,18 @@ class Network:
         return type(self)(self.widths, parameters)
 
     def __call__(self, inputs: Floats) -> Floats:
-        return _activations(self.layers, inputs)[-1]
+        return _forward(self.layers, inputs)[0][-1]
 
 
-def _activations(layers: list[tuple[Floats, Floats]], inputs: Floats) -> list[Floats]:
-    found = [inputs]
+def _forward(layers: list[tuple[Floats, Floats]], inputs: Floats) -> tuple[list[Floats], list[Floats]]:
+    """Each layer's input followed by the output, and the hidden layers' sigmoids."""
+    found, gates = [inputs], []
     for weights, biases in layers:
         if len(found) > 1:
-            np.maximum(found[-1], 0, out=found[-1])
-        found.append(found[-1] @ weights)
-        found[-1] += biases
-    return found
+            gates.append(0.5 + 0.5 * np.tanh(0.5 * found[-1]))
+            found[-1] *= gates[-1]
+        found.append(found[-1] @ weights + biases)
+    return found, gates
 
 
 def train(network: Network, batch: Callable[[], Examples], held_out: Examples, most_steps: int) -> Network:
@@ -66,27 +70,27 @@ def train(network: Network, batch: Callable[[], Examples], held_out: Examples, m
     parameters, slopes = network.parameters, network.like(np.zeros_like(network.parameters))
     layers, slope_layers, gradient = network.layers, slopes.layers, slopes.parameters
     momentum, power, average = np.zeros_like(parameters), np.zeros_like(parameters), parameters.copy()
-    best, lowest, setbacks = network, np.inf, 0
+    best, lowest, waited = network, np.inf, 0
     for step in range(1, most_steps + 1):
         inputs, targets = batch()
-        *seen, outputs = _activations(layers, inputs)
+        (*seen, outputs), gates = _forward(layers, inputs)
         error = (outputs - targets) / len(inputs)
         for at in reversed(range(len(layers))):
             np.matmul(seen[at].T, error, out=slope_layers[at][0])
             error.sum(axis=0, out=slope_layers[at][1])
             if at:
-                error = np.dot(error, layers[at][0].T) * (seen[at] > 0)
-        # A dead unit's terms would decay into denormal numbers, which are very slow.
+                error = np.dot(error, layers[at][0].T) * (gates[at - 1] + seen[at] * (1 - gates[at - 1]))
+        # An idle unit's terms would decay into denormal numbers, which are very slow.
         gradient += 1e-15
         momentum += 0.1 * (gradient - momentum)
         power += max(0.01, 1 / step) * (gradient * gradient - power)
-        rate = LEARNING_RATE * 0.5**setbacks * min(1.0, 2.05 - 2 * step / most_steps)
+        rate = LEARNING_RATE * min(1.0, 2.05 - 2 * step / most_steps)
         parameters -= rate * (momentum / (np.sqrt(power) + 1e-8) + WEIGHT_DECAY * parameters)
         average += max(FORGETTING, 5 / (step + 4)) * (parameters - average)
         if step % ROUND_STEPS == 0:
             candidate = network.like(average.copy())
             if (loss := float(np.mean((candidate(held_out[0]) - held_out[1]) ** 2))) < lowest:
-                best, lowest = candidate, loss
-            elif (setbacks := setbacks + 1) == SETBACKS:
+                best, lowest, waited = candidate, loss, 0
+            elif (waited := waited + 1) == PATIENCE:
                 break
     return best

@@ -3,7 +3,7 @@
 Squared error makes g the conditional expectation (Frye et al. 2021), and the model only ever sees real rows.
 """
 
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 import pandas as pd
@@ -18,15 +18,19 @@ from shapcli.values.network import Examples, Network, train
 
 MIN_ROWS = 50
 MAX_COLUMNS = 500
+#: Each holds out different rows, and g is their mean.
+NETWORKS = 3
 BATCH_ROWS = 256
-MOST_STEPS = 16_000
+MOST_STEPS = 8000
 HELD_OUT_SHARE = 0.15
-HELD_OUT_EXAMPLES = 1 << 14
+HELD_OUT_EXAMPLES = 1 << 13
+#: Scores are larger than indicators, so that the networks bend within a column's range.
+SCORE_SCALE = 2
 #: Below this held-out R² with every feature known, the surrogate is not to be trusted.
 POOR_FIT = 0.8
-DEFAULT_BUDGET = 1 << 17
+DEFAULT_BUDGET = 1 << 16
 #: Few enough for the hidden layers to stay in cache.
-CALL_ROWS = 512
+CALL_ROWS = 256
 
 
 class Surrogate(ValueFunction):
@@ -45,22 +49,26 @@ class Surrogate(ValueFunction):
 
     def _learn(self, targets: Floats) -> None:
         rng, (states, scores) = np.random.default_rng(self.setting.seed), self.code.read(self.setting.reference)
-        held_out, training = np.split(rng.permutation(len(targets)), [max(10, int(HELD_OUT_SHARE * len(targets)))])
+        order, size = rng.permutation(len(targets)), int(HELD_OUT_SHARE * len(targets))
 
         def examples(rows: Ints, members: Bools) -> Examples:
             return self.inputs(states[rows], scores[rows], members, np.float32), targets[rows]
 
-        def batch() -> Examples:
-            return examples(training[rng.integers(len(training), size=BATCH_ROWS)], self._masks(BATCH_ROWS, rng))
+        def batch(rows: Ints) -> Examples:
+            return examples(rows[rng.integers(len(rows), size=BATCH_ROWS)], self._masks(BATCH_ROWS, rng))
 
-        masked = examples(np.resize(held_out, HELD_OUT_EXAMPLES), self._masks(HELD_OUT_EXAMPLES, rng))
-        untrained = Network.untrained(masked[0].shape[1], targets.shape[1], states.shape[1], rng)
-        trained = train(untrained, batch, masked, MOST_STEPS)
-        self.network = trained.like(trained.parameters.astype(float))
-        whole = examples(held_out[:HELD_OUT_EXAMPLES], np.ones((1, states.shape[1]), bool))
-        masked_fit, fit = (_r_squared(trained(inputs), wanted) for inputs, wanted in (masked, whole))
+        self.networks, fits = [], []
+        for turn in range(NETWORKS):
+            held_out, training = np.split(np.roll(order, turn * size), [size])
+            masked = examples(np.resize(held_out, HELD_OUT_EXAMPLES), self._masks(HELD_OUT_EXAMPLES, rng))
+            whole = examples(held_out[:HELD_OUT_EXAMPLES], np.ones((1, states.shape[1]), bool))
+            untrained = Network.untrained(masked[0].shape[1], targets.shape[1], states.shape[1], rng)
+            trained = train(untrained, partial(batch, training), masked, MOST_STEPS)
+            self.networks.append(trained.like(trained.parameters.astype(float)))
+            fits.append([_r_squared(trained(inputs), wanted) for inputs, wanted in (masked, whole)])
+        masked_fit, fit = np.mean(fits, axis=0).tolist()
         self.diagnostics = {
-            "held_out_rows": len(held_out),
+            "held_out_rows": NETWORKS * size,
             "held_out_r2": fit,
             "held_out_masked_r2": masked_fit,
             "summary": f"The surrogate's held-out R² is {fit:.3f} with all features and {masked_fit:.3f} under masks.",
@@ -90,7 +98,7 @@ class Surrogate(ValueFunction):
         inputs: Floats = np.zeros((len(states), n_states + scores.shape[1]), dtype)
         cells = self._starts[:-1] + np.maximum(states, 0)
         np.put_along_axis(inputs, cells, members & self.varies & (states != UNKNOWN), axis=1)
-        inputs[:, n_states:] = np.where(members[:, self._scored] & ~np.isnan(scores), scores, 0.0)
+        inputs[:, n_states:] = np.where(members[:, self._scored] & ~np.isnan(scores), SCORE_SCALE * scores, 0.0)
         return inputs
 
     def game(self, frame: pd.DataFrame) -> "SurrogateGame":
@@ -119,7 +127,8 @@ class SurrogateGame(Game):
         coalitions = np.broadcast_to(batch.coalitions, (*batch.shape, self.n_players)).reshape(batch.size, -1)
         for part in spans(batch.size, CALL_ROWS):
             rows, members = every_row[part], coalitions[part][:, value.setting.players.of_column]
-            learnt = value.network(value.inputs(self.states[rows], self.scores[rows], members))
+            inputs = value.inputs(self.states[rows], self.scores[rows], members)
+            learnt = np.mean([network(inputs) for network in value.networks], axis=0)
             someone = (members & self.matters[rows]).any(axis=1, keepdims=True)
             everyone = (members | ~self.matters[rows]).all(axis=1, keepdims=True)
             values[part] = np.where(everyone, self.predictions[rows], value.base + someone * value.spread * learnt)

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from shapcli import __version__
 from shapcli.analysis.efficiency import check_efficiency
 from shapcli.analysis.residuals import find_residuals
 from shapcli.core import spectrum
@@ -28,6 +27,7 @@ from shapcli.workflows.explain import MANY_REFITS
 from shapcli.workflows.fit_data import FitData
 from shapcli.workflows.parallel import open_workers
 from shapcli.workflows.plan import Plan, make_plan
+from shapcli.workflows.scene import versions
 
 IMPORTANCE_SCHEMA = "shapcli/importance/1"
 DEFAULT_HOLDOUT = 0.25
@@ -132,7 +132,7 @@ def answer(question: Question, options: SolveOptions, workers: Workers, reporter
         "provenance": {
             "model_sha256": file and file.sha256,
             "data_sha256": table.sha256,
-            "versions": {"shapcli": __version__},
+            "versions": versions(model and model.final),
         },
         "warnings": [*(file.warnings if file else ()), *data.warnings],
         "base_value": base,
