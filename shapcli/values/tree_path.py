@@ -25,6 +25,9 @@ class TreePath(ValueFunction):
         nodes, roots = self.trees.forest.nodes, self.trees.forest.trees.roots
         if ((nodes.cover[roots] <= 0) & (nodes.column[roots] >= 0)).any():
             raise Unsuitable("the model does not store its training counts", surprising=True)
+        from shapcli.solvers.tree.path import TrainingCounts
+
+        self.counts = TrainingCounts(self.trees.forest)
 
     def game(self, frame: pd.DataFrame) -> "TreePathGame":
         return TreePathGame(self, frame)
@@ -33,11 +36,10 @@ class TreePath(ValueFunction):
 class TreePathGame(Game):
     def __init__(self, value: TreePath, frame: pd.DataFrame) -> None:
         self.trees, self.rows = value.trees, value.trees.forest.matrix(value.trees.encode(frame))
+        self.value = value
         self.n_rows, self.n_players, self.n_outputs = len(frame), len(value.setting.players), len(value.trees.outputs)
 
     def evaluate(self, batch: Batch) -> Floats:
-        from shapcli.solvers.tree.path import coalition_values
-
         forest, (r, c, m) = self.trees.forest, batch.shape
         coalitions = np.broadcast_to(batch.coalitions[..., forest.players], (c, m, len(forest.players)))
         if batch.rows.shape[1] == 1:  # the slots share their rows, so they can share the lanes too
@@ -46,7 +48,8 @@ class TreePathGame(Game):
         values = np.empty((len(rows), coalitions.shape[1], self.n_outputs))
         for part in spans(len(rows), CALL_CELLS // max(coalitions[0].size, 64 * len(forest.players), 1)):
             for at, (output, sign) in enumerate(self.trees.outputs):
-                values[part, :, at] = sign * coalition_values(
-                    forest, output, self.rows, rows[part], coalitions[slots[part]]
+                found = self.value.counts.coalition_values(
+                    output, self.rows, rows[part], coalitions[slots[part]], self.value.workers.count
                 )
+                values[part, :, at] = sign * found
         return values.reshape(r, c, m, -1)

@@ -1,124 +1,84 @@
 """The interventional game. Leaves with few players on their path get tables; the others are reached pair by pair."""
 
-from functools import cache
+from functools import partial
 
 import numpy as np
 
-from shapcli.core.arrays import Floats, Ints
-from shapcli.core.spectrum import coalition_sizes
-from shapcli.solvers.tree.forest import Forest, Grove, Solution, quadrature, sum_shares
-from shapcli.solvers.tree.layout import BUNDLE, BUNDLE_ENTRIES, LANES, MAX_TABLE_WIDTH, STATE, WORD, Matrix, Terms
-from shapcli.solvers.tree.machine_code import KERNELS, scratch
-from shapcli.solvers.tree.terms import no_terms
-
-#: The most counts of reference patterns that are held for one tree, and that are kept for later blocks of rows.
-MAX_COUNTS = 1 << 25
-NO_TABLES = -1
+from shapcli.core.arrays import Floats
+from shapcli.solvers.tree.forest import Forest, Grove, Solution, sum_shares
+from shapcli.solvers.tree.layout import STATE, WIDTHS, Masses, Matrix, Spectrum, Terms
+from shapcli.solvers.tree.machine_code import scratch
+from shapcli.solvers.tree.spectra import expand, new_terms, no_terms
+from shapcli.solvers.tree.tables import (
+    MAX_MASSES,
+    NO_TABLES,
+    Limits,
+    add_tables,
+    new_masses,
+    shapley_weights,
+    table_limits,
+)
 
 
 class Background:
     def __init__(self, forest: Forest, columns: Floats) -> None:
         self.forest, self.reference = forest, forest.matrix(columns)
-        self.counts: dict[tuple[int, int, bytes], Ints] = {}
+        self.counts: dict[tuple[int, int, bytes], Masses] = {}
         self.counts_held = 0
 
     def values(self, output: int, columns: Floats, threads: int) -> Solution:
         forest, grove = self.forest, self.forest.grove(output)
-        limit = self._table_limit(grove, columns.shape[1])
+        limit, _ = limits = self._table_limits(grove, columns.shape[1])
 
         def add(share: Grove, rows: Matrix, phi: Floats, base: Floats) -> None:
             if limit != NO_TABLES:
-                self._add_tables(output, share, limit, rows, phi, base)
+                counts = partial(self._counts, output, limit)
+                add_tables(forest, share, limits, rows, counts, self.reference.size, phi, base)
             if (wider := forest.widths[share.trees] > limit).any():
-                follow_pairs(forest, share[wider], limit, rows, self.reference, no_terms(forest), phi, base)
+                self._follow_pairs(share[wider], limit, rows, no_terms(forest), phi, base)
 
-        return self.averaged(output, sum_shares(forest, grove, columns, threads, add))
+        return self._averaged(output, sum_shares(forest, grove, columns, threads, add))
 
-    def averaged(self, output: int, sums: Solution) -> Solution:
+    def spectra(self, output: int, row: Floats, threads: int) -> tuple[Solution | None, list[Spectrum | None]]:
+        """For one row: its values, and the spectrum of each thread's trees unless it costs too much."""
+        found: dict[int, Spectrum | None] = {}
+
+        def add(share: Grove, rows: Matrix, phi: Floats, base: Floats) -> None:
+            terms = new_terms(self.forest)
+            self._follow_pairs(share, NO_TABLES, rows, terms, phi, base)
+            found[share.trees[0]] = expand(self.forest, terms, 1 / self.reference.size)
+
+        sums = sum_shares(self.forest, self.forest.grove(output), row, threads, add)
+        return self._averaged(output, sums), [found[first] for first in sorted(found)]
+
+    def _averaged(self, output: int, sums: Solution) -> Solution:
         size = self.reference.size
         return Solution(sums.values / size, sums.base / size + self.forest.constant(output))
 
-    def _table_limit(self, grove: Grove, rows: int) -> int:
-        """The width up to which tables are the cheaper way. The costs are in nanoseconds a leaf, roughly."""
-        leaves, references = self.forest.leaves[grove.trees], self.reference.size
-        widths = np.arange(leaves.shape[1])
-        by_table = 2.0**widths * (0.5 * widths + 2) + 0.4 * (rows + references)
+    def _table_limits(self, grove: Grove, rows: int) -> Limits:
+        references = self.reference.size
         # The more leaves a tree has, the fewer pairs reach each; and pairs that move together cost as one.
-        pairs = rows * references * leaves.sum(axis=1).mean() ** -0.6
-        by_pairs = np.minimum(10 * pairs**0.9, (2 * rows + references) * 1.5**widths)
-        savings = np.cumsum(leaves.sum(axis=0) * (by_pairs - by_table))[:-1]
-        savings[np.cumsum(leaves << widths, axis=1).max(axis=0)[:-1] > MAX_COUNTS] = 0
-        return int(savings.argmax()) if savings.max() > 0 else NO_TABLES
+        pairs = rows * references * self.forest.leaves[grove.trees].sum(axis=1).mean() ** -0.6
+        by_pairs = np.minimum(20 * pairs**0.9, (2 * rows + references / 4) * 1.5**WIDTHS)
+        return table_limits(self.forest, grove, rows, references, by_pairs)
 
-    def _add_tables(self, output: int, share: Grove, limit: int, rows: Matrix, phi: Floats, base: Floats) -> None:
-        forest, patterns = self.forest, 1 << limit
-        tables = scratch(WORD * LANES + (BUNDLE_ENTRIES + patterns) * MAX_TABLE_WIDTH)
-        players, starts, holder, lane_of = np.zeros((4, max(BUNDLE, MAX_TABLE_WIDTH) + 1), np.int64)
-        bundle = players, starts, scratch(BUNDLE * rows.stride, np.uint16), tables[WORD * LANES :]
-        work = scratch(patterns * LANES), scratch(patterns), scratch(patterns)
-        space = scratch(forest.levels * rows.stride, np.uint16), holder, lane_of, bundle, work
-        for batch in forest.batches(share, rows.size + self.reference.size + 16 * patterns):
-            counts = self._counts(output, batch, limit)
-            KERNELS.run(
-                "tables:explain",
-                forest.nodes,
-                forest.shape,
-                batch.output,
-                limit,
-                rows,
-                counts,
-                _powers(),
-                space,
-                phi,
-                base,
-            )
-
-    def _counts(self, output: int, batch: Grove, limit: int) -> Ints:
+    def _counts(self, output: int, limit: int, batch: Grove) -> Masses:
         forest, key = self.forest, (output, limit, batch.trees.tobytes())
         if key in self.counts:
             return self.counts[key]
-        counts = np.zeros((forest.leaves[batch.trees, : limit + 1] << np.arange(limit + 1)).sum(), np.int32)
+        counts = new_masses(forest, batch, limit, self.reference.size)
         space = scratch(forest.levels * self.reference.stride, np.uint16), scratch(4 << limit, np.int32)
-        KERNELS.run("tables:count", forest.nodes, forest.shape, batch.output, limit, self.reference, space, counts)
-        if self.counts_held + len(counts) <= MAX_COUNTS:
-            self.counts[key], self.counts_held = counts, self.counts_held + len(counts)
+        forest.run("patterns:count", batch, limit, self.reference, space, counts)
+        if self.counts_held + len(counts.masses) <= MAX_MASSES:
+            self.counts[key], self.counts_held = counts, self.counts_held + len(counts.masses)
         return counts
 
-
-def follow_pairs(
-    forest: Forest, grove: Grove, limit: int, rows: Matrix, reference: Matrix, terms: Terms, phi: Floats, base: Floats
-) -> None:
-    side, states = int(forest.widths.max()) + 1, 7 * forest.levels
-    orders = (np.arange(each.size, dtype=np.uint32) for each in (rows, reference))
-    role, claims, keys = np.zeros((3, len(forest.players) + 1), np.int64)
-    space = np.zeros(states * STATE, np.int64), np.zeros(states), *orders, role, claims, keys, np.zeros(2 * rows.stride)
-    worth = side, _shapley_weights(side)
-    for batch in forest.batches(grove, rows.size + reference.size):
-        KERNELS.run(
-            "pairs:explain",
-            forest.nodes,
-            forest.shape,
-            batch.output,
-            limit,
-            rows,
-            reference,
-            worth,
-            space,
-            terms,
-            phi,
-            base,
-        )
-
-
-@cache
-def _shapley_weights(side: int) -> Floats:
-    """a! b! / (a + b + 1)!: the chance that a player comes after a given others and before b more."""
-    a, b = np.ogrid[:side, :side]
-    return np.cumprod(np.where(b == 0, 1, b) / (a + b + 1), axis=1)
-
-
-@cache
-def _powers() -> tuple[Ints, Floats, Floats]:
-    _, t, weights = quadrature(LANES)
-    k = np.arange(MAX_TABLE_WIDTH + 2)[:, None]
-    return coalition_sizes(MAX_TABLE_WIDTH), t**k, weights * (1 - t) ** (k - 1.0) / t
+    def _follow_pairs(self, grove: Grove, limit: int, rows: Matrix, terms: Terms, phi: Floats, base: Floats) -> None:
+        forest, reference = self.forest, self.reference
+        side, sizes = int(forest.widths.max()) + 1, (rows.size, reference.size, max(rows.size, reference.size))
+        orders = tuple(np.arange(size, dtype=np.uint32) for size in sizes)
+        claimed = tuple(np.zeros((3, len(forest.players) + 1), np.int64))
+        space = scratch(7 * forest.levels * STATE, np.int32), orders, claimed, np.zeros(2 * rows.stride)
+        worth = side, shapley_weights(side)
+        for batch in forest.batches(grove, rows.size + reference.size):
+            forest.run("pairs:explain", batch, limit, rows, reference, worth, space, terms, phi, base)

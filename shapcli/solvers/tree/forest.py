@@ -10,7 +10,7 @@ import numpy as np
 
 from shapcli.core.arrays import Floats, Ints, spans
 from shapcli.core.trees import Trees
-from shapcli.solvers.tree.layout import MAX_TABLE_WIDTH, WORD, Matrix, Output, Rule, Shape
+from shapcli.solvers.tree.layout import MAX_WIDTH, WORD, Matrix, Output, Rule, Shape
 from shapcli.solvers.tree.machine_code import KERNELS, scratch
 
 Item = TypeVar("Item")
@@ -51,8 +51,8 @@ class Forest:
         self.place[self.columns], player[self.columns] = np.arange(len(self.columns)), own
         size, count = len(self.nodes.column), len(trees.roots)
         self.shape = Shape(player, *(np.zeros(size, np.int32) for _ in Shape._fields[1:]))
-        #: (trees, widths): how many leaves have each width. The last entry takes all that are too wide for a table.
-        self.leaves = np.zeros((count, MAX_TABLE_WIDTH + 2), np.int64)
+        #: (trees, widths): how many leaves have each width.
+        self.leaves = np.zeros((count, MAX_WIDTH), np.int64)
         space = tuple(np.zeros(length + 1, np.int32) for length in (size, len(self.players), len(self.players)))
         KERNELS.run("splits:survey", self.nodes, self.shape, count, trees.roots, space, self.leaves)
         self.widths = self.shape.widest[trees.roots]
@@ -78,6 +78,9 @@ class Forest:
         largest = np.abs(self._extremes).max(axis=0)[output % len(self.trees.values)]
         return abs(self.trees.bias[output]) + largest[self.grove(output).trees].sum()
 
+    def run(self, kernel: str, grove: Grove, *arguments: Any) -> None:
+        KERNELS.run(kernel, self.nodes, self.shape, grove.output, *arguments)
+
     def batches(self, grove: Grove, work: int) -> list[Grove]:
         """A few trees at a time, since a running kernel cannot be interrupted. `work` is per leaf."""
         size = CALL_WORK // (int(self.leaves[grove.trees].sum(axis=1).max(initial=1)) << work.bit_length())
@@ -97,7 +100,7 @@ class Forest:
 
     def predict(self, output: int, columns: Floats) -> Floats:
         sums = np.zeros(columns.shape[1])
-        KERNELS.run("splits:predict", self.nodes, self.grove(output).output, self.matrix(columns), sums)
+        self.run("splits:predict", self.grove(output), self.matrix(columns), sums)
         return sums + self.constant(output)
 
 

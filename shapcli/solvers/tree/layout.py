@@ -2,12 +2,17 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 from shapcli.core.arrays import Floats, Ints
 
 #: Floats in a vector, and rows in the bits of an integer.
 LANES, WORD = 8, 64
 #: Leaves with up to this many players on their path can have a table by pattern.
 MAX_TABLE_WIDTH = 16
+#: Leaves are counted by that width. The last count takes all that are wider still.
+MAX_WIDTH = 24
+WIDTHS = np.arange(MAX_WIDTH)
 #: The most leaves whose tables are looked up in one pass over the rows.
 BUNDLE = 16
 #: A bundle is looked up once its tables have this many entries, which keeps them in the nearest cache.
@@ -53,6 +58,14 @@ class Rule(NamedTuple):
     weights: Floats
 
 
+class Masses(NamedTuple):
+    """Leaf after leaf, the patterns that the reference has there, and how much of it has each."""
+
+    starts: Ints
+    patterns: Ints
+    masses: Floats
+
+
 class Index(NamedTuple):
     """A hash table that numbers sets of players as they appear, from 1. A set's key is the XOR of its members'."""
 
@@ -70,5 +83,14 @@ class Terms(NamedTuple):
     weights: Floats
     starts: Ints  # a term's claims run from starts[number - 1] to starts[number]
     claims: Ints
-    #: What may still be spent on coefficients, and on steps. Below 0, the terms are given up.
+    #: How many more additions to coefficients new terms may call for. Below 0, the terms are given up.
     allowance: Ints
+
+
+class Spectrum(NamedTuple):
+    """Walsh-Hadamard coefficients, by number of a set. A set is a smaller one plus a player; number 0 is empty."""
+
+    numbers: Index
+    coefficients: Floats
+    smaller: Ints
+    added: Ints

@@ -61,7 +61,8 @@ class Kernels:
         self._announce()
         from shapcli.solvers.tree.kernels.build import to_module
 
-        code = _target().emit_object(to_module(key[0], arguments, ENTRY))
+        target = _target()
+        code = target.emit_object(to_module(key[0], arguments, ENTRY, target))
         with suppress(OSError):  # with nowhere to write, every run compiles
             path.parent.mkdir(parents=True, exist_ok=True)
             with tempfile.TemporaryDirectory(dir=path.parent) as folder:

@@ -20,25 +20,29 @@ class TreeShortcut(Shortcut):
     def __init__(self, value: ValueFunction, reporter: Reporter) -> None:
         self.setting = setting = value.setting
         self.trees = value.trees if isinstance(value, TreePath) else TreeModel(setting)
+        from shapcli.solvers.tree.background import Background
         from shapcli.solvers.tree.machine_code import KERNELS
-        from shapcli.solvers.tree.solver import TreeSolver
 
         KERNELS.report_to(reporter)
         forest = self.trees.forest
-        self.solver = TreeSolver(forest, None if isinstance(value, TreePath) else self.trees.encode(setting.reference))
+        self.game = (
+            value.counts if isinstance(value, TreePath) else Background(forest, self.trees.encode(setting.reference))
+        )
         widest = max(len(forest.columns), len(setting.players) * len(self.trees.outputs), forest.levels // 4)
         self.block_rows = max(64, min(self.block_rows, BLOCK_CELLS // widest))
         #: Kept from the first block that finds it, so that it is the same to the last bit in every row.
         self.base = np.full(len(self.trees.outputs), np.nan)
 
     def solve(self, rows: Rows, residuals: bool, threads: int) -> Attribution:
+        from shapcli.solvers.tree.solver import solve_trees
+
         columns, players, wanted = self.trees.encode(rows.frame), self.trees.forest.players, rows.predictions.wanted
         values = np.zeros((*wanted.shape, len(self.setting.players)))
         rms, gradient, partner = (np.zeros(values.shape if residuals else 0, kind) for kind in (float, float, int))
         for at, (output, sign) in enumerate(self.trees.outputs):
             if not len(chosen := np.flatnonzero(wanted[:, at])):
                 continue
-            found, exact = self.solver.solve(output, columns.take(chosen, axis=1), residuals, threads)
+            found, exact = solve_trees(self.game, output, columns.take(chosen, axis=1), residuals, threads)
             cells = chosen[:, None], at, players
             values[cells] = sign * found.values.T
             if np.isnan(self.base[at]):

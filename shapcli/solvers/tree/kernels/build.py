@@ -8,6 +8,7 @@ import numba
 import numpy as np
 from llvmlite import binding
 from numba import extending, types
+from numba.core.registry import cpu_target
 
 #: No reference counts and no checks that raise: both would call into Numba's runtime.
 OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "boundscheck": False}
@@ -16,7 +17,7 @@ compiled: Any = extending.register_jitable(forceinline=True, **OPTIONS)
 intrinsic: Any = extending.intrinsic
 
 
-def to_module(name: str, arguments: tuple[Any, ...], entry_name: str) -> Any:
+def to_module(name: str, arguments: tuple[Any, ...], entry_name: str, target: Any) -> Any:
     """Its entry takes the address of the arguments, laid out as consecutive 64-bit words."""
     kernel, layout = resolve_name(f"{__package__}.{name}"), _type_of(arguments)
 
@@ -31,11 +32,21 @@ def to_module(name: str, arguments: tuple[Any, ...], entry_name: str) -> Any:
         kernel(*unpack(address))
         return 0
 
-    with patch.object(numba.config, "DISABLE_JIT", False):
+    # Numba would optimise each helper again for each caller, and unroll loops that are too short to gain from it.
+    cpu_target.target_context.refresh()
+    with patch.multiple(numba.config, DISABLE_JIT=False, OPT=0):
         function: Any = numba.njit((types.voidptr,), **OPTIONS)(entry)
     (result,) = function.overloads.values()
     module = binding.parse_assembly(result.library.get_llvm_str())
-    module.get_function(result.fndesc.mangled_name).name = entry_name
+    for each in module.functions:
+        if each.name == result.fndesc.mangled_name:
+            each.name = entry_name
+        elif not each.is_declaration:
+            each.linkage = "internal"
+    tuning = binding.create_pipeline_tuning_options(speed_level=3)
+    tuning.loop_unrolling = tuning.loop_vectorization = tuning.slp_vectorization = False
+    passes = binding.create_pass_builder(target, tuning)
+    passes.getModulePassManager().run(module, passes)
     return module
 
 

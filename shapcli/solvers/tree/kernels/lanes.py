@@ -65,8 +65,9 @@ def _flags(builder: Any, bits: Any, count: int) -> Any:
     return builder.bitcast(builder.trunc(bits, ir.IntType(count)), ir.VectorType(ir.IntType(1), count))
 
 
-def _bits(builder: Any, flags: Any) -> Any:
-    return builder.zext(builder.bitcast(flags, ir.IntType(LANES)), ir.IntType(64))
+def _compare_word(builder: Any, compare: Any, array: Any, limit: Any) -> Any:
+    values = builder.load(builder.bitcast(array, ir.VectorType(ir.DoubleType(), WORD).as_pointer()), align=8)
+    return builder.bitcast(compare("<=", values, _spread(builder, limit, WORD)), ir.IntType(WORD))
 
 
 @_instruction(lanes)
@@ -90,13 +91,14 @@ def choose(builder: Any, bits: Any, chosen: Any, other: Any) -> Any:
 
 
 @_instruction(types.int64)
-def at_most(builder: Any, values: Any, limit: Any) -> Any:
-    return _bits(builder, builder.fcmp_ordered("<=", values, _spread(builder, limit)))
+def at_most(builder: Any, array: Any, limit: Any) -> Any:
+    """A bit for each of the first 64 values."""
+    return _compare_word(builder, builder.fcmp_ordered, array, limit)
 
 
 @_instruction(types.int64)
-def at_most_or_missing(builder: Any, values: Any, limit: Any) -> Any:
-    return _bits(builder, builder.fcmp_unordered("<=", values, _spread(builder, limit)))
+def at_most_or_missing(builder: Any, array: Any, limit: Any) -> Any:
+    return _compare_word(builder, builder.fcmp_unordered, array, limit)
 
 
 @_instruction(types.float64)
@@ -107,6 +109,20 @@ def total(builder: Any, values: Any) -> Any:
         halves = (indices(list(range(start, start + count))) for start in (0, count))
         values = builder.fadd(*(builder.shuffle_vector(values, values, half) for half in halves))
     return builder.extract_element(values, ir.IntType(32)(0))
+
+
+@_instruction(types.none)
+def transpose(builder: Any, array: Any, at: Any) -> None:
+    """In place, a square of vectors."""
+    square = builder.bitcast(builder.gep(array, [at]), VECTOR.as_pointer())
+    places = [builder.gep(square, [ir.IntType(32)(row)]) for row in range(LANES)]
+    rows, half = [builder.load(place, align=8) for place in places], LANES // 2
+    indices = ir.VectorType(ir.IntType(32), LANES)
+    weaves = [indices([start + lane // 2 + lane % 2 * LANES for lane in range(LANES)]) for start in (0, half)]
+    for _ in range(half.bit_length()):
+        rows = [builder.shuffle_vector(rows[row], rows[row + half], weave) for row in range(half) for weave in weaves]
+    for row, place in zip(rows, places, strict=True):
+        builder.store(row, place, align=8)
 
 
 @intrinsic

@@ -12,11 +12,12 @@ from shapcli.core.arrays import Floats, Ints
 from shapcli.core.trees import Nodes
 from shapcli.solvers.tree.kernels.build import compiled
 from shapcli.solvers.tree.kernels.lanes import shifted
-from shapcli.solvers.tree.kernels.spectrum import add_term
-from shapcli.solvers.tree.kernels.splits import goes_left, left_share, split_at
+from shapcli.solvers.tree.kernels.spectrum import number_of
+from shapcli.solvers.tree.kernels.splits import goes_left, split_at
 from shapcli.solvers.tree.layout import STATE, Matrix, Output, Shape, Terms
 
 FREE, PRESENT, ABSENT = 0, 1, 2
+NO_CLAIM = -1
 #: In place of a node: the subtree below a claim is done.
 RELEASE = -1
 
@@ -28,25 +29,22 @@ def explain(
 ) -> None:  # fmt: skip
     """Adds to `phi` and the base value what the leaves wider than `limit` give, summed over the reference rows.
 
-    The terms of a single row are recorded for as long as they have an allowance. With no reference rows, the training
-    counts stand in; that takes exponential time, so it ends with the allowance.
+    The terms of a single row are recorded for as long as they have an allowance.
     """
     side, weights = worth  # a! b! / (a + b + 1)!, by a and b
-    states, masses, xs, zs, role, claims, keys, earned = space
-    counted = reference.size > 0
+    states, (xs, zs, spare), (role, claims, keys), earned = space
     for tree in range(output.size):
         for row in range(2 * rows.stride):
             earned[row] = 0.0
-        whole = (0, reference.size, float(max(reference.size, 1)))
-        top = _push(states, masses, 0, output.roots[tree], -1, (0, rows.size), whole)
+        top = _push(states, 0, output.roots[tree], NO_CLAIM, 0, rows.size, 0, reference.size)
         present = absent = 0
-        while top and (counted or terms.allowance[1] >= 0):
+        while top:
             top -= 1
-            state, mass = shifted(states, top * STATE), masses[top]
+            state = shifted(states, top * STATE)
             node, claim, x0, x1, z0, z1 = state[0], state[1], state[2], state[3], state[4], state[5]
-            if node != RELEASE and shape.widest[node] <= limit:
+            if limit >= 0 and node != RELEASE and shape.widest[node] <= limit:
                 continue
-            if claim >= 0:
+            if claim != NO_CLAIM:
                 # A player gets what its rows earn between the claim and its release.
                 player, kind, step = claim >> 1, claim & 1, -1 if node == RELEASE else 1
                 credit, so_far = shifted(phi, player * rows.stride), shifted(earned, kind * rows.stride)
@@ -60,67 +58,98 @@ def explain(
                 keys[present + absent] = keys[present + absent - 1] ^ terms.member_keys[claim]
                 state[0] = RELEASE
                 top += 1
-            column = nodes.column[node]
-            if column < 0:
-                value = (output.values[node] - output.centre[tree]) * mass
-                gain = value * weights[(present - 1) * side + absent] if present else 0.0
-                loss = value * weights[present * side + absent - 1] if absent else 0.0
-                for at in range(x0, x1):
-                    earned[xs[at]] += gain
-                    earned[rows.stride + xs[at]] -= loss
-                base[0] += value * (x1 - x0) / rows.size if present == 0 else 0.0
-                if terms.allowance[1] >= 0 and value != 0:
-                    add_term(terms, keys[present + absent], claims, present + absent, value)
+            # The state goes on by itself for as long as it has one way to go.
+            while nodes.column[node] >= 0 and (limit < 0 or shape.widest[node] > limit):
+                column = nodes.column[node]
+                player, split, left, right = (
+                    shape.player[column],
+                    split_at(nodes, node),
+                    nodes.left[node],
+                    nodes.right[node],
+                )
+                xm = zm = 0
+                if role[player] != ABSENT:
+                    xm = _partition(split, shifted(rows.values, rows.start[column]), xs, spare, x0, x1)
+                if role[player] == PRESENT:
+                    top = _push(states, top, right, NO_CLAIM, xm, x1, z0, z1 if xm > x0 else z0)
+                    node, x1 = (left, xm) if xm > x0 else (right, x1)
+                else:
+                    zm = _partition(split, shifted(reference.values, reference.start[column]), zs, spare, z0, z1)
+                    if role[player] == FREE:
+                        top = _part(states, top, left, right, player, x0, xm, x1, z0, zm, z1)
+                        break
+                    top = _push(states, top, right, NO_CLAIM, x0, x1 if zm > z0 else x0, zm, z1)
+                    node, z1 = (left, zm) if zm > z0 else (right, z1)
+            if nodes.column[node] >= 0 or (limit >= 0 and shape.widest[node] <= limit):
                 continue
-            player, split = shape.player[column], split_at(nodes, node)
-            xm = (
-                x0
-                if role[player] == ABSENT
-                else _partition(split, shifted(rows.values, rows.start[column]), xs, x0, x1)
-            )
-            zm, left_mass = z0, 0.0
-            if role[player] != PRESENT and counted:
-                zm = _partition(split, shifted(reference.values, reference.start[column]), zs, z0, z1)
-                left_mass = zm - z0
-            elif role[player] != PRESENT:
-                left_mass = mass * left_share(nodes, node)
-            sides = ((x0, xm), (xm, x1), (x0, x1)), ((z0, zm, left_mass), (zm, z1, mass - left_mass), (z0, z1, mass))
-            top = _branch(states, masses, top, nodes.left[node], nodes.right[node], player, role[player], sides)
+            value = (output.values[node] - output.centre[tree]) * (z1 - z0)
+            gain, loss = weights[max(present - 1, 0) * side + absent], weights[present * side + max(absent - 1, 0)]
+            for at in range(x0, x1):
+                earned[xs[at]] += value * gain
+                earned[rows.stride + xs[at]] -= value * loss
+            base[0] += value * (x1 - x0) / rows.size if present == 0 else 0.0
+            if terms.allowance[0] >= 0 and value != 0:
+                _add_term(terms, keys[present + absent], claims, present + absent, value)
 
 
 @compiled
-def _branch(states: Ints, masses: Floats, top: int, left: int, right: int, player: int, role: int, sides: Any) -> int:
-    (x_left, x_right, x_all), (z_left, z_right, z_all) = sides
-    if role == PRESENT:
-        z_left = z_right = z_all
-    elif role == ABSENT:
-        x_left = x_right = x_all
-    top = _push(states, masses, top, right, -1, x_right, z_right)
-    top = _push(states, masses, top, left, -1, x_left, z_left)
-    if role == FREE:
-        top = _push(states, masses, top, right, 2 * player, x_right, z_left)
-        top = _push(states, masses, top, right, 2 * player + 1, x_left, z_right)
-        top = _push(states, masses, top, left, 2 * player, x_left, z_right)
-        top = _push(states, masses, top, left, 2 * player + 1, x_right, z_left)
+def _part(
+    states: Ints, top: int, left: int, right: int, player: int, x0: int, xm: int, x1: int, z0: int, zm: int, z1: int
+) -> int:
+    """The states that follow a split on a free player."""
+    if xm < x1:
+        top = _push(states, top, right, NO_CLAIM, xm, x1, zm, z1)
+        top = _push(states, top, right, 2 * player, xm, x1, z0, zm)
+        top = _push(states, top, left, 2 * player + 1, xm, x1, z0, zm)
+    if xm > x0:
+        top = _push(states, top, left, NO_CLAIM, x0, xm, z0, zm)
+        top = _push(states, top, left, 2 * player, x0, xm, zm, z1)
+        top = _push(states, top, right, 2 * player + 1, x0, xm, zm, z1)
     return top
 
 
 @compiled
-def _push(states: Ints, masses: Floats, top: int, node: int, claim: int, xs: Any, zs: Any) -> int:
+def _push(states: Ints, top: int, node: int, claim: int, x0: int, x1: int, z0: int, z1: int) -> int:
     """An empty state is written too, and then overwritten: that is cheaper than a branch."""
     state = shifted(states, top * STATE)
-    state[0], state[1] = node, claim
-    state[2], state[3] = xs
-    state[4], state[5], masses[top] = zs
-    return top + ((xs[1] > xs[0]) & (zs[2] > 0))
+    state[0], state[1], state[2], state[3], state[4], state[5] = node, claim, x0, x1, z0, z1
+    return top + ((x1 > x0) & (z1 > z0))
 
 
 @compiled
-def _partition(split: Any, values: Floats, order: Ints, start: int, stop: int) -> int:
+def _partition(split: Any, values: Floats, order: Ints, spare: Ints, start: int, stop: int) -> int:
     """Moves the rows that go left to the front of a range, and says where they end."""
-    middle = start
+    threshold, missing_left, set_at, sets = split
+    # Each case becomes a loop of its own, with its constants folded in.
+    if set_at:
+        return _move(split, values, order, spare, start, stop)
+    if missing_left:
+        return _move((threshold, True, set_at, sets), values, order, spare, start, stop)
+    return _move((threshold, False, set_at, sets), values, order, spare, start, stop)
+
+
+@compiled
+def _move(split: Any, values: Floats, order: Ints, spare: Ints, start: int, stop: int) -> int:
+    middle, moved = start, 0
     for at in range(start, stop):
-        row = order[at]
-        order[at], order[middle] = order[middle], row
-        middle += goes_left(split, values[row])
+        row = order[middle] = spare[moved] = order[at]
+        left = goes_left(split, values[row])
+        middle, moved = middle + left, moved + 1 - left
+    for at in range(moved):
+        order[middle + at] = spare[at]
     return middle
+
+
+@compiled
+def _add_term(terms: Terms, key: int, claims: Ints, size: int, weight: float) -> None:
+    known = terms.numbers.keys[0]
+    number = number_of(terms.numbers, key)
+    terms.weights[number] += weight
+    if number > known:
+        terms.allowance[0] -= 1 << min(size, 40)
+    if number == 0 or terms.allowance[0] < 0:
+        terms.allowance[0] = -1
+    elif number > known:
+        terms.starts[number] = terms.starts[known] + size
+        for at in range(size):
+            terms.claims[terms.starts[known] + at] = claims[at]

@@ -18,9 +18,17 @@ from shapcli.solvers.tree.layout import LANES, WORD, Matrix, Output, Rule, Shape
 
 @compiled
 def explain(
-    nodes: Nodes, shape: Shape, output: Output, rows: Matrix, rule: Rule, space: Any, phi: Floats, base: Floats
+    nodes: Nodes,
+    shape: Shape,
+    output: Output,
+    limit: int,
+    rows: Matrix,
+    rule: Rule,
+    space: Any,
+    phi: Floats,
+    base: Floats,
 ) -> None:
-    """Adds to `phi`, which is laid out like `rows`, and to the base value."""
+    """Adds to `phi`, which is laid out like `rows`, and to the base value what the leaves wider than `limit` give."""
     # By level, for the edge that leads down to it. Level 0 stands for a player that has not been split on.
     path, lefts, met, earlier, latest, shares, fraction, reach, inverse, factors, products, sums = space
     size = rule.size
@@ -35,8 +43,9 @@ def explain(
             vectors = (min(WORD, rows.size - first) + LANES - 1) // LANES
             node = output.roots[tree]
             while node >= 0:
-                level, is_leaf = shape.depth[node], nodes.column[node] < 0
-                value = output.values[node] - output.centre[tree] if is_leaf else 0.0
+                level, is_wide = shape.depth[node], shape.widest[node] > limit
+                is_leaf = nodes.column[node] < 0 or not is_wide
+                value = output.values[node] - output.centre[tree] if is_leaf and is_wide else 0.0
                 if level:
                     parent = path[level - 1]
                     is_left, before = nodes.left[parent] == node, latest[shape.slot[parent]]

@@ -5,8 +5,8 @@ from typing import Any
 from shapcli.core.arrays import Floats, Ints
 from shapcli.core.trees import Nodes
 from shapcli.solvers.tree.kernels.build import compiled
-from shapcli.solvers.tree.kernels.lanes import at_most, at_most_or_missing, load, shifted
-from shapcli.solvers.tree.layout import LANES, MAX_TABLE_WIDTH, WORD, Matrix, Output, Shape
+from shapcli.solvers.tree.kernels.lanes import at_most, at_most_or_missing, shifted
+from shapcli.solvers.tree.layout import MAX_WIDTH, WORD, Matrix, Output, Shape
 
 
 @compiled
@@ -29,16 +29,11 @@ def goes_left(split: Any, value: float) -> bool:
 def left_bits(split: Any, values: Floats) -> int:
     """`goes_left` for the next 64 values."""
     threshold, missing_left, set_at, _ = split
+    if set_at == 0:
+        return at_most_or_missing(values, threshold) if missing_left else at_most(values, threshold)
     bits = 0
-    if set_at:
-        for at in range(WORD):
-            bits |= goes_left(split, values[at]) << at
-    elif missing_left:
-        for at in range(WORD // LANES):
-            bits |= at_most_or_missing(load(values, at * LANES), threshold) << at * LANES
-    else:
-        for at in range(WORD // LANES):
-            bits |= at_most(load(values, at * LANES), threshold) << at * LANES
+    for at in range(WORD):
+        bits |= goes_left(split, values[at]) << at
     return bits
 
 
@@ -50,7 +45,7 @@ def left_share(nodes: Nodes, node: int) -> float:
 
 
 @compiled
-def predict(nodes: Nodes, output: Output, rows: Matrix, sums: Floats) -> None:
+def predict(nodes: Nodes, shape: Shape, output: Output, rows: Matrix, sums: Floats) -> None:
     for tree in range(output.size):
         for row in range(rows.size):
             node = output.roots[tree]
@@ -65,13 +60,13 @@ def survey(nodes: Nodes, shape: Shape, count: int, roots: Ints, space: Any, leav
     """Fills in `shape`, and counts each tree's leaves by width."""
     path, holder, slot_of = space
     for tree in range(count):
-        node, by_width = roots[tree], shifted(leaves, tree * (MAX_TABLE_WIDTH + 2))
+        node, by_width = roots[tree], shifted(leaves, tree * MAX_WIDTH)
         shape.skip[node] = -1
         while node >= 0:
             depth, width = shape.depth[node], shape.width[node]
             path[depth] = node
             if nodes.column[node] < 0:
-                by_width[min(width, MAX_TABLE_WIDTH + 1)] += 1
+                by_width[min(width, MAX_WIDTH - 1)] += 1
                 while depth >= 0 and shape.widest[path[depth]] < width:
                     shape.widest[path[depth]] = width
                     depth -= 1

@@ -1,7 +1,6 @@
 """Values from a table per leaf, at a cost linear in rows plus reference rows.
 
-At a leaf, a row's pattern has a bit for each player on the path whose conditions it fails. A row with pattern F and
-a reference row with pattern G reach the leaf when the coalition holds G and none of F. With
+A row with pattern F and a reference row with pattern G reach the leaf when the coalition holds G and none of F. With
 Z(F) = sum over G apart from F of mass(G) t^|G|, a player's value is the leaf's times
 
     integral_0^1 (1 - t)^|F| (Z(F) - Z(F + i)) / t dt    for i outside F,
@@ -13,77 +12,35 @@ from typing import Any
 from shapcli.core.arrays import Floats, Ints
 from shapcli.core.trees import Nodes
 from shapcli.solvers.tree.kernels.build import compiled
-from shapcli.solvers.tree.kernels.lanes import copy_marked, load, shifted, spread, store, total
-from shapcli.solvers.tree.kernels.splits import left_bits, split_at
-from shapcli.solvers.tree.layout import BUNDLE, BUNDLE_ENTRIES, LANES, MAX_TABLE_WIDTH, WORD, Matrix, Output, Shape
-
-
-@compiled
-def _split_patterns(nodes: Nodes, shape: Shape, node: int, rows: Matrix, patterns: Ints, top: int) -> None:
-    """`patterns` is a stack. The node's own, on top, become its right child's, and its left child's go above them."""
-    split, mark = split_at(nodes, node), 1 << shape.slot[node]
-    values, own = shifted(rows.values, rows.start[nodes.column[node]]), shifted(patterns, top * rows.stride)
-    for word in range((rows.size + WORD - 1) // WORD):
-        lefts, here = left_bits(split, shifted(values, word * WORD)), shifted(own, word * WORD)
-        copy_marked(shifted(here, rows.stride), here, ~lefts, mark)
-        copy_marked(here, here, lefts, mark)
-
-
-@compiled
-def count(nodes: Nodes, shape: Shape, output: Output, limit: int, reference: Matrix, space: Any, counts: Ints) -> None:
-    """Counts reference rows by pattern, for one leaf after another whose width is within `limit`."""
-    patterns, spare = space
-    for tree in range(output.size):
-        node, top = output.roots[tree], 0
-        for row in range(reference.size):
-            patterns[row] = 0
-        while node >= 0:
-            if shape.width[node] <= limit and nodes.column[node] >= 0:
-                _split_patterns(nodes, shape, node, reference, patterns, top)
-                node, top = nodes.left[node], top + 1
-                continue
-            if shape.width[node] <= limit:
-                if output.values[node] != output.centre[tree]:
-                    _tally(shifted(patterns, top * reference.stride), reference.size, shape.width[node], spare, counts)
-                counts = shifted(counts, 1 << shape.width[node])
-            node, top = shape.skip[node], top - 1
-
-
-@compiled
-def _tally(patterns: Ints, size: int, width: int, spare: Ints, counts: Ints) -> None:
-    # Four counters per pattern take turns, since each has to wait for its own last update.
-    fours = size >> 2 if size >> width > 8 else 0
-    for four in range(fours):
-        for turn in range(4):
-            spare[4 * patterns[4 * four + turn] + turn] += 1
-    for row in range(4 * fours, size):
-        counts[patterns[row]] += 1
-    for at in range(4 << width if fours else 0):
-        counts[at >> 2] += spare[at]
-        spare[at] = 0
+from shapcli.solvers.tree.kernels.lanes import choose, load, shifted, spread, store, total, transpose
+from shapcli.solvers.tree.kernels.patterns import split_patterns
+from shapcli.solvers.tree.layout import BUNDLE, BUNDLE_ENTRIES, LANES, MAX_TABLE_WIDTH, Masses, Matrix, Output, Shape
 
 
 @compiled
 def explain(
-    nodes: Nodes, shape: Shape, output: Output, limit: int, rows: Matrix, counts: Ints, powers: Any, space: Any,
+    nodes: Nodes, shape: Shape, output: Output, limits: Any, rows: Matrix, found: Masses, constants: Any, space: Any,
     phi: Floats, base: Floats,
 ) -> None:  # fmt: skip
-    """Adds to `phi` and the base value what the leaves within `limit` give, summed over the reference rows.
+    """Adds to `phi` and the base value what the leaves within a limit give, summed over the masses of their patterns.
 
-    The tables of consecutive leaves form a bundle, in which each player has a lane.
+    The tables of consecutive leaves form a bundle, in which each player has a lane. Lanes past the first vector lie in
+    a second plane of the tables.
     """
+    limit, full_limit = limits  # the widest leaf, and the widest whose table has every pattern
     patterns, holder, lane_of, bundle, work = space
-    players, starts, kept, tables = bundle
-    leaves = used = entries = 0
+    players, starts, buffers, plane, tables, _ = bundle
+    stack = shifted(buffers, BUNDLE)  # where the patterns of the bundle's leaves start, then those of pending nodes
+    leaf = leaves = used = entries = 0
     for tree in range(output.size):
         node, top = output.roots[tree], 0
-        for row in range(rows.size):
+        for row in range(stack[0], stack[0] + rows.stride):
             patterns[row] = 0
         while node >= 0:
-            width = shape.width[node]
+            width, own = shape.width[node], shifted(patterns, stack[top])
             if width <= limit and nodes.column[node] >= 0:
-                holder[shape.slot[node]] = shape.player[nodes.column[node]]
-                _split_patterns(nodes, shape, node, rows, patterns, top)
+                holder[shape.slot[node]], mark = shape.player[nodes.column[node]], 1 << shape.slot[node]
+                split_patterns(nodes, node, rows, own, shifted(patterns, stack[top + 1]), mark, mark)
                 node, top = nodes.left[node], top + 1
                 continue
             value = output.values[node] - output.centre[tree]
@@ -92,22 +49,25 @@ def explain(
                 for slot in range(width):
                     needed += _lane(players, used, holder[slot]) == used
                 if leaves == BUNDLE or needed > MAX_TABLE_WIDTH or entries >= BUNDLE_ENTRIES:
-                    _look_up(bundle, leaves, used, rows, phi)
+                    _look_up(bundle, leaves, used, patterns, rows, phi)
                     leaves = used = entries = 0
                 for slot in range(width):
-                    lane = lane_of[slot] = _lane(players, used, holder[slot])
-                    players[lane], used = holder[slot], max(used, lane + 1)
-                base[0] += value * counts[0]
-                _tabulate(width, value, counts, powers, work, lane_of, shifted(tables, entries * MAX_TABLE_WIDTH))
-                for word in range((rows.size + WORD - 1) // WORD):
-                    source = shifted(patterns, top * rows.stride + word * WORD)
-                    copy_marked(shifted(kept, (word * BUNDLE + leaves) * WORD), source, 0, 0)
-                starts[leaves] = entries
-                leaves, entries = leaves + 1, entries + (1 << width)
-            if width <= limit:
-                counts = shifted(counts, 1 << width)
+                    lane = _lane(players, used, holder[slot])
+                    lane_of[slot], players[lane] = lane // LANES * plane + lane % LANES, holder[slot]
+                    used = max(used, lane + 1)
+                first, table = found.starts[leaf], (shifted(tables, entries * LANES), plane, lane_of)
+                reference = found.starts[leaf + 1] - first, shifted(found.patterns, first), shifted(found.masses, first)
+                starts[leaves], buffers[leaves], stack[top] = entries * LANES, stack[top], buffers[leaves]
+                if width <= full_limit:
+                    entries += _tabulate_all(width, value, reference, constants, work, table)
+                else:
+                    entries += _tabulate_seen(width, value, reference, constants, work, table, own, rows)
+                for at in range(first, found.starts[leaf + 1]):
+                    base[0] += value * found.masses[at] if found.patterns[at] == 0 else 0.0
+                leaves += 1
+            leaf += width <= limit
             node, top = shape.skip[node], top - 1
-    _look_up(bundle, leaves, used, rows, phi)
+    _look_up(bundle, leaves, used, patterns, rows, phi)
 
 
 @compiled
@@ -119,47 +79,91 @@ def _lane(players: Ints, used: int, player: int) -> int:
 
 
 @compiled
-def _tabulate(width: int, value: float, counts: Ints, powers: Any, work: Any, lane_of: Ints, table: Floats) -> None:
-    """The lanes of `sums` are the points of the quadrature."""
-    sizes, rising, falling = powers  # bits in a pattern; by k, t^k and weight * (1 - t)^(k - 1) / t
-    sums, own, fewer = work
+def _tabulate_all(width: int, value: float, reference: Any, constants: Any, work: Any, table: Any) -> int:
+    """An entry for every pattern. The lanes of `sums` are the points of the quadrature."""
+    sizes, rising, falling, _ = constants  # bits in a pattern; by k, t^k and weight * (1 - t)^(k - 1) / t
+    (count, patterns, masses), (sums, fewer, _, _), (entries, plane, lane_of) = reference, work, table
     everyone = (1 << width) - 1
     for pattern in range(everyone + 1):
-        store(sums, (everyone - pattern) * LANES, load(rising, sizes[pattern] * LANES) * float(counts[pattern]))
+        store(sums, pattern * LANES, 0.0)
+    for at in range(count):
+        apart = (everyone - patterns[at]) * LANES
+        store(sums, apart, load(sums, apart) + load(rising, sizes[patterns[at]] * LANES) * (value * masses[at]))
     for slot in range(width):
         for half in range((everyone + 1) >> 1):
             low = half + (half >> slot << slot)
             store(sums, low * LANES, load(sums, low * LANES) + load(sums, (low + (1 << slot)) * LANES))
-    for pattern in range(everyone + 1):
-        z = load(sums, pattern * LANES) * value
-        own[pattern] = total(z * load(falling, (sizes[pattern] + 1) * LANES))
-        fewer[pattern] = total(z * load(falling, sizes[pattern] * LANES))
-        store(table, pattern * MAX_TABLE_WIDTH, 0.0)
-        store(table, pattern * MAX_TABLE_WIDTH + LANES, 0.0)
-    for slot in range(width):
-        column = shifted(table, lane_of[slot])
-        for pattern in range(everyone + 1):
-            column[pattern * MAX_TABLE_WIDTH] = own[pattern] - fewer[pattern | 1 << slot]
+    for pattern in range(everyone, -1, -1):
+        z, entry = load(sums, pattern * LANES), shifted(entries, pattern * LANES)
+        own, fewer[pattern] = (
+            total(z * load(falling, (sizes[pattern] + 1) * LANES)),
+            total(z * load(falling, sizes[pattern] * LANES)),
+        )
+        store(entry, 0, 0.0), store(entry, plane, 0.0)
+        for slot in range(width):
+            entry[lane_of[slot]] = own - fewer[pattern | 1 << slot]
+    return everyone + 1
 
 
 @compiled
-def _look_up(bundle: Any, leaves: int, used: int, rows: Matrix, phi: Floats) -> None:
-    players, starts, kept, tables = bundle
-    found = shifted(tables, -WORD * LANES)
+def _tabulate_seen(
+    width: int, value: float, reference: Any, constants: Any, work: Any, table: Any, own: Ints, rows: Matrix
+) -> int:
+    """An entry for each pattern that some row has, by a sum over the reference's. The rows get the entries' numbers."""
+    sizes, _, _, worth = constants  # by |F| and |G|: what a player in G gets, and one in F
+    (count, patterns, masses), (by_slot, _, numbers, lists), (entries, plane, lane_of) = reference, work, table
+    seen, apart, known = lists, shifted(lists, rows.stride), 0
+    for row in range(rows.size):
+        if numbers[own[row]] == 0:
+            seen[known], known = own[row], known + 1
+            numbers[own[row]] = known
+        own[row] = numbers[own[row]] - 1
+    for row in range(rows.size, rows.stride):
+        own[row] = 0
+    for number in range(known):
+        failed, meeting = seen[number], 0
+        numbers[failed], weights = 0, shifted(worth, 2 * (MAX_TABLE_WIDTH + 1) * sizes[failed])
+        for at in range(count):
+            apart[meeting] = at
+            meeting += patterns[at] & failed == 0
+        low, high, loss = spread(0.0), spread(0.0), 0.0
+        for at in range(meeting):
+            other, mass = patterns[apart[at]], masses[apart[at]]
+            gain = mass * weights[2 * sizes[other]]
+            low, high = low + choose(other, gain, 0.0), high + choose(other >> LANES, gain, 0.0)
+            loss += mass * weights[2 * sizes[other] + 1]
+        store(by_slot, 0, choose(failed, loss, low) * value)
+        store(by_slot, LANES, choose(failed >> LANES, loss, high) * value)
+        entry = shifted(entries, number * LANES)
+        store(entry, 0, 0.0), store(entry, plane, 0.0)
+        for slot in range(width):
+            entry[lane_of[slot]] = by_slot[slot]
+    return known
+
+
+@compiled
+def _look_up(bundle: Any, leaves: int, used: int, patterns: Ints, rows: Matrix, phi: Floats) -> None:
+    players, starts, buffers, plane, tables, found = bundle
     for half in range((used + LANES - 1) // LANES):
-        for word in range((rows.size + WORD - 1) // WORD):
-            for four in range(WORD // 4):
-                a = b = c = d = spread(0.0)
-                for leaf in range(leaves):
-                    table = shifted(tables, starts[leaf] * MAX_TABLE_WIDTH + half * LANES)
-                    own = shifted(kept, (word * BUNDLE + leaf) * WORD + 4 * four)
-                    a += load(table, own[0] * MAX_TABLE_WIDTH)
-                    b += load(table, own[1] * MAX_TABLE_WIDTH)
-                    c += load(table, own[2] * MAX_TABLE_WIDTH)
-                    d += load(table, own[3] * MAX_TABLE_WIDTH)
-                for at, sums in enumerate((a, b, c, d)):
-                    store(found, (4 * four + at) * LANES, sums)
+        for eight in range((rows.size + LANES - 1) // LANES):
+            a = b = c = d = e = f = g = h = spread(0.0)
+            for leaf in range(leaves):
+                table, own = (
+                    shifted(tables, half * plane + starts[leaf]),
+                    shifted(patterns, buffers[leaf] + eight * LANES),
+                )
+                a, b = a + load(table, own[0] * LANES), b + load(table, own[1] * LANES)
+                c, d = c + load(table, own[2] * LANES), d + load(table, own[3] * LANES)
+                e, f = e + load(table, own[4] * LANES), f + load(table, own[5] * LANES)
+                g, h = g + load(table, own[6] * LANES), h + load(table, own[7] * LANES)
+            store(found, 0, a), store(found, LANES, b), store(found, 2 * LANES, c), store(found, 3 * LANES, d)
+            (
+                store(found, 4 * LANES, e),
+                store(found, 5 * LANES, f),
+                store(found, 6 * LANES, g),
+                store(found, 7 * LANES, h),
+            )
+            transpose(found, 0)  # from a vector per row to a vector per player
             for lane in range(min(LANES, used - half * LANES)):
-                credit = shifted(phi, players[half * LANES + lane] * rows.stride + word * WORD)
-                for row in range(WORD):
-                    credit[row] += found[row * LANES + lane]
+                at = players[half * LANES + lane] * rows.stride + eight * LANES
+                store(phi, at, load(phi, at) + load(found, lane * LANES))
