@@ -135,7 +135,10 @@ def test_residuals_equal_those_of_the_whole_table(players, references, threads):
         np.testing.assert_allclose(found.values[:, row], oracle.shapley(table)[kept], atol=1e-12)
         np.testing.assert_allclose(own.rms[row], expected.rms, atol=1e-12)
         np.testing.assert_allclose(own.rms[row], expected.share * own.gradient[row], atol=1e-12)
-        assert (kept[own.partner[row]] == expected.partner)[expected.rms > 1e-9].all()
+        inside = oracle.members(players).T
+        shared = inside[kept] * spectrum.walsh_hadamard(table) ** 2 / np.maximum(inside.sum(axis=0), 1) @ inside[kept].T
+        np.fill_diagonal(shared, 0)
+        np.testing.assert_allclose(shared[range(len(kept)), own.partner[row]], shared.max(axis=1), atol=1e-15)
 
 
 @pytest.fixture(scope="module")

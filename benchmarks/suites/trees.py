@@ -79,7 +79,7 @@ def _linear_rate(solve, rows):
 
 
 def _woodelf_rate(model, rows, reference, trees):
-    """On all rows, since it shares work among them. Its cost is linear in trees, so `trees` of them may stand for all."""
+    """On all rows, since it shares work among them. Its cost is linear in trees, so a few may stand for all."""
     from woodelf import WoodelfExplainer
 
     explainer = WoodelfExplainer(_first_trees(model, trees), reference)

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cache, cached_property
+from threading import Event, local
 from typing import Any, TypeVar
 
 import numpy as np
@@ -17,6 +18,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 #: Leaves times rows in one call of a kernel.
 CALL_WORK = 1 << 27
+_thread = local()
 
 
 @dataclass(frozen=True)
@@ -81,10 +83,12 @@ class Forest:
     def run(self, kernel: str, grove: Grove, *arguments: Any) -> None:
         KERNELS.run(kernel, self.nodes, self.shape, grove.output, *arguments)
 
-    def batches(self, grove: Grove, work: int) -> list[Grove]:
+    def batches(self, grove: Grove, work: int) -> Iterator[Grove]:
         """A few trees at a time, since a running kernel cannot be interrupted. `work` is per leaf."""
         size = CALL_WORK // (int(self.leaves[grove.trees].sum(axis=1).max(initial=1)) << work.bit_length())
-        return [grove[part] for part in spans(len(grove.trees), size)]
+        for part in spans(len(grove.trees), size):
+            if not getattr(_thread, "abandoned", Event()).is_set():
+                yield grove[part]
 
     def matrix(self, columns: Floats) -> Matrix:
         """From (kept columns, rows)."""
@@ -114,11 +118,12 @@ def in_threads(function: Callable[[Item], Result], items: Sequence[Item], thread
     if min(threads, len(items)) < 2:
         yield from map(function, items)
         return
-    pool = ThreadPoolExecutor(threads)
-    try:
-        yield from pool.map(function, items)
-    finally:
-        pool.shutdown(wait=False, cancel_futures=True)
+    abandoned = Event()  # on Ctrl-C, each thread stops after its batch
+    with ThreadPoolExecutor(threads, initializer=setattr, initargs=(_thread, "abandoned", abandoned)) as pool:
+        try:
+            yield from pool.map(function, items)
+        finally:
+            abandoned.set()
 
 
 def sum_shares(

@@ -68,7 +68,8 @@ class TrainingCounts:
                 forest.run("coalitions:evaluate", batch, rows, words, space, sums)
             return sums.reshape(slots, -1)[:, :count]
 
-        return sum(in_threads(evaluate, forest.grove(output).shares(threads), threads)) + forest.constant(output)
+        parts = list(in_threads(evaluate, forest.grove(output).shares(threads), threads))
+        return np.sum(parts, axis=0) + forest.constant(output)
 
     def _masses(self, limit: int, batch: Grove) -> Masses:
         masses = new_masses(self.forest, batch, limit, None)

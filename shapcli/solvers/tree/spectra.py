@@ -64,7 +64,9 @@ def interactions(forest: Forest, parts: list[Spectrum | None]) -> Interactions |
     scaled = total._replace(coefficients=coefficients / unit)
     KERNELS.run("spectrum:energies", scaled, count, np.zeros(count, np.int64), alone, shared)
     shared += shared.T
-    return Interactions(2 * unit * np.sqrt(shared.sum(axis=1)), 2 * unit * np.sqrt(alone), shared.argmax(axis=1))
+    # Players that lie above a split together tie as its partners, and rounding must not pick among them.
+    partner = (shared >= (1 - 1e-9) * shared.max(axis=1, keepdims=True)).argmax(axis=1)
+    return Interactions(2 * unit * np.sqrt(shared.sum(axis=1)), 2 * unit * np.sqrt(alone), partner)
 
 
 @cache

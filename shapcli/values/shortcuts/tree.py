@@ -12,6 +12,8 @@ from shapcli.values.tree_path import TreePath
 
 #: Rows times columns that the kernels hold at once, per thread.
 BLOCK_CELLS = 1 << 22
+#: Rows times leaves in a block: some seconds of work, after which progress shows.
+BLOCK_WORK = 1 << 33
 
 
 class TreeShortcut(Shortcut):
@@ -29,7 +31,9 @@ class TreeShortcut(Shortcut):
             value.counts if isinstance(value, TreePath) else Background(forest, self.trees.encode(setting.reference))
         )
         widest = max(len(forest.columns), len(setting.players) * len(self.trees.outputs), forest.levels // 4)
-        self.block_rows = max(64, min(self.block_rows, BLOCK_CELLS // widest))
+        # A block may have to count the reference again, which takes as long as that many rows.
+        brief = max(BLOCK_WORK // int(forest.leaves.sum()), len(setting.reference))
+        self.block_rows = max(64, min(self.block_rows, brief, BLOCK_CELLS // widest))
         #: Kept from the first block that finds it, so that it is the same to the last bit in every row.
         self.base = np.full(len(self.trees.outputs), np.nan)
 

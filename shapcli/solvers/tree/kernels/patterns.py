@@ -84,7 +84,7 @@ def _share_tally(found: Masses, leaf: int, goes_right: int, mark: int) -> None:
 
 @compiled
 def weigh(nodes: Nodes, shape: Shape, output: Output, limit: int, stack: Floats, found: Masses) -> None:
-    """`count` for the path-dependent game, whose players meet their conditions independently, as often as in training."""
+    """`count` for the path-dependent game, whose players meet their conditions independently, as in training."""
     leaf = 0
     for tree in range(output.size):
         node, top = output.roots[tree], 0
