@@ -19,6 +19,9 @@ if TYPE_CHECKING:
 #: Kind of result -> "module:table" of its writers.
 WRITERS = {
     "explanation": "shapcli.output.explanation_formats:EXPLANATION_WRITERS",
+    "comparison": "shapcli.cli.compare:WRITERS",
+    "importance": "shapcli.cli.importance:WRITERS",
+    "game": "shapcli.output.game_formats:GAME_WRITERS",
     "check": "shapcli.output.gate_formats:CHECK_WRITERS",
     "diff": "shapcli.output.gate_formats:DIFF_WRITERS",
 }
@@ -48,7 +51,7 @@ def show(
         if saved.kind == "explanation" or rows is not None:
             failures = deliver_explanation([_chosen(saved, rows)], current)
         else:
-            current.deliver(saved.document)
+            current.deliver(saved.result)
     if failures:
         say(f"The efficiency check failed for {counted(failures, 'row')}.")
         raise typer.Exit(Exit.CHECK_FAILED)

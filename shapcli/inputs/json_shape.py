@@ -5,6 +5,7 @@ members an object must have as its keys. All the values at one place are tested 
 result is checked about as fast as it is parsed.
 """
 
+import re
 from collections.abc import Iterator
 from functools import cache
 from importlib.resources import files
@@ -52,6 +53,8 @@ class _Check:
                 yield f"{place} is not {' or '.join(words for _, words in allowed)}"
         if "enum" in schema and any(value not in schema["enum"] for value in values):
             yield f"{place} is none of {', '.join(map(str, schema['enum']))}"
+        if "pattern" in schema and not all(re.search(schema["pattern"], value) for value in values):
+            yield f"{place} is not in the expected form"
         numbers = values if type(None) not in found else [value for value in values if value is not None]
         if numbers and "minimum" in schema and min(numbers) < schema["minimum"]:
             yield f"{place} is below {schema['minimum']}"

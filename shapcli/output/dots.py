@@ -1,5 +1,6 @@
 """One dot per row: where it goes in a swarm, and which colour its feature value gives it."""
 
+import math
 import re
 from collections import Counter
 from dataclasses import dataclass
@@ -57,9 +58,11 @@ class FeatureValues:
     def colours(self) -> tuple[np.ndarray, list[tuple[str, str]]]:
         """Each row's colour, and a key of (colour, label)."""
         if self.numbers is None:
-            labels, which = self.commonest(len(LEVEL_COLOURS))
             palette = [*LEVEL_COLOURS, OTHER]
-            return np.array(palette)[which], list(zip(palette, [*labels, "other"][: which.max() + 1], strict=False))
+            labels, which = self.commonest(len(palette))
+            if which.max() == len(palette):
+                labels[-1] = "other"
+            return np.array(palette).take(which, mode="clip"), list(zip(palette, labels, strict=False))
         known, numbers = ~np.isnan(self.numbers), self.numbers
         # By rank, so that a skewed feature uses all the colours.
         _, level, counts = np.unique(numbers[known], return_inverse=True, return_counts=True)
@@ -67,10 +70,21 @@ class FeatureValues:
         steps = np.rint((ranks - ranks[0]) / (np.ptp(ranks) or 1) * (len(LOW_TO_HIGH) - 1)).astype(int)
         colours = np.full(len(numbers), MISSING)
         colours[known] = np.array(LOW_TO_HIGH)[steps[level]]
-        ends = dict.fromkeys([int(np.nanargmin(numbers)), int(np.nanargmax(numbers))])
-        key = [(str(colours[at]), show_value(self.cells[at])) for at in ends]
+        order = np.argsort(numbers)
+        lowest, median, highest = order[[0, known.sum() // 2, known.sum() - 1]]
+        named = [lowest, *([] if colours[median] in colours[[lowest, highest]] else [median]), highest]
+        key = list(
+            {str(colours[at]): _brief(self.cells[at], numbers[highest] - numbers[lowest]) for at in named}.items()
+        )
         infinite = "inf" in self.cells or "-inf" in self.cells
         return colours, key + ([] if known.all() else [(MISSING, "not finite" if infinite else "missing")])
+
+
+def _brief(cell: Any, extent: float) -> str:
+    """To three digits, or to as many as tell it from the others within that extent."""
+    if type(cell) is not float or not extent:
+        return show_value(cell)
+    return show_value(round(cell, 2 - math.floor(math.log10(min(abs(cell), extent)))))
 
 
 def swarm(values: Floats, low: float, high: float, dot: float) -> Floats:

@@ -12,7 +12,7 @@ from shapcli.output.pictures.page import GREY, MARGIN, SMALL, Page
 from shapcli.output.text import Digits
 
 MOST_DOTS = 100_000
-KEY_ROOM = 2.3
+KEY_ROOM = 2.7
 
 
 def draw(page: Page, overview: Overview, top: int) -> None:
@@ -34,6 +34,7 @@ def draw(page: Page, overview: Overview, top: int) -> None:
     page.text(chart.right + GAP, chart.heights[0] - LINE + 0.03, "Feature value", size=SMALL, color=GREY)
     for key, y in zip(keys, chart.heights, strict=True):
         draw_key(page, key, page.width - MARGIN - room, y)
+    page.notes.append("A number is coloured by its rank. The key gives the lowest, median and highest.")
     if note := overview.sampling_note(len(sample), "The dots are"):
         chart.axes.hlines(lines, overview.lowest[shown], overview.highest[shown], color=GREY, lw=0.5)
         page.notes.append(f"{note[0]} The means and the thin lines, from lowest to highest, cover all of them.")

@@ -75,6 +75,7 @@ def _by_category(page: Page, own: FeatureValues, dots: Dots, top: int) -> None:
     for line, at in enumerate(order):
         heights[which == at] = line + 0.8 * swarm(dots.values[which == at], *span, size / 72 / LINE)
     axes.axvline(0, color=GREY, lw=0.8)
+    page.notes.append("The black marks are the means.")
     stamp(axes, dots.values, heights, dots.colours, size)
     axes.vlines(means[order], np.arange(len(order)) - 0.45, np.arange(len(order)) + 0.45, color=INK, lw=1.2, zorder=4)
 
@@ -134,12 +135,15 @@ def _partner(sample: Explanation, values: Floats, own: FeatureValues, candidates
         stretches = own.commonest(len(own.cells))[1]
     else:
         stretches = np.searchsorted(np.sort(own.numbers), own.numbers) // NEIGHBOURS
-    scatter, left = _scatter(values, stretches), {}
-    if not 1e-4 * values.var() < scatter < np.inf:
+    # Ranks keep a few extreme rows from deciding, and the rounding keeps equal values tied.
+    rounded = np.round(values / (np.ptp(values) or 1), 6)
+    ranks = np.searchsorted(np.sort(rounded), rounded).astype(float)
+    scatter, left = _scatter(ranks, stretches), {}
+    if not 1e-4 * ranks.var() < scatter < np.inf:
         return None
     for name in candidates:
         shade = np.unique(FeatureValues.of(sample, name).colours()[0], return_inverse=True)[1]
-        left[name] = _scatter(values, stretches * (shade.max() + 1) + shade) / scatter
+        left[name] = _scatter(ranks, stretches * (shade.max() + 1) + shade) / scatter
     best = min(left, key=left.__getitem__, default=None)
     return best if best is not None and left[best] < 1 - WORTH_COLOURING - 4 / np.sqrt(len(values)) else None
 

@@ -16,10 +16,13 @@ KINDS = ("lattice", "bar", "residuals")
 
 
 def draw_game(page: Page, game: dict[str, Any], kind: str | None, top: int) -> None:
-    players, steps, errors = game["players"], game.get("steps"), game.get("standard_errors")
+    players, steps, errors = game["players"], game.get("steps"), game["standard_errors"]
     kind = kind or ("lattice" if steps and len(players) <= lattice.MOST_PLAYERS else "bar")
     check_choice("--plot for a game", kind, KINDS)
-    title, values = f"A game of {counted(len(players), 'player')}", np.array([game["shapley"][p] for p in players])
+    title = f"{game['game']}: {counted(len(players), 'player')}"
+    page.notes += ["The values are costs."] if game["cost"] else []
+    page.warnings += game["warnings"]
+    values = np.array([game["shapley"][p] for p in players])
     if kind == "lattice":
         if not steps:
             raise InputError("--plot lattice needs each coalition's value.", "Solve the game with --steps.")

@@ -17,7 +17,7 @@ INTERVAL_NOTE = "Error bars are 95% intervals for sampling error."
 MOST_SHAPES = 3000
 #: Dots of one colour are stamped together, which is fast. Doing so in rounds keeps any colour from burying the rest.
 ROUNDS = 10
-SWATCH, KEY_GAP = 0.11, 0.09
+SWATCH, KEY_GAP = 0.13, 0.08
 #: (colour, label, width)
 Key = list[tuple[str, str, float]]
 

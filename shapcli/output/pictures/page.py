@@ -1,6 +1,6 @@
 """A page that is filled from the top down and is as tall as it needs to be. Lengths are in inches."""
 
-import textwrap
+import re
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -18,7 +18,7 @@ from matplotlib.transforms import Affine2D, BboxTransformTo, ScaledTranslation
 
 from shapcli.output.text import printable
 
-WIDTH, MARGIN, DPI = 8.6, 0.25, 150
+WIDTH, MARGIN, DPI = 9.4, 0.25, 150
 SIZE, SMALL = 9.5, 8.0
 INK, GREY, FAINT, BAND, ALERT = "#1b1b1b", "#5f6368", "#d5d8dc", "#f3f4f6", "#9a4400"
 #: Tried in turn, where installed, for the characters that Matplotlib's own font lacks.
@@ -141,7 +141,7 @@ def padded(low: float, high: float) -> tuple[float, float]:
 def plain_ticks(axis: Axis, low: float, high: float) -> None:
     """Whole figures on each tick, with no offset or multiplier to overlook."""
     long = max(len(f"{end:,.0f}") for end in (low, high)) > 7 or high - low < 1e-3
-    axis.set_major_locator(MaxNLocator(3 if long else 7, steps=[1, 2, 5, 10]))
+    axis.set_major_locator(MaxNLocator(4 if long else 8, steps=[1, 2, 5, 10]))
     axis.set_major_formatter(FuncFormatter(lambda at, _: "0" if abs(at) < 1e-9 * (high - low) else f"{at:,.12g}"))
 
 
@@ -149,7 +149,8 @@ def _wrap(text: str, letters: int, lines: int) -> str:
     if len(text) > letters * lines:
         half = (letters * lines - 1) // 2
         text = f"{text[:half]}…{text[-half:]}"
-    wrapped = textwrap.wrap(text, letters)
+    # After a space, or after the marks that join the words of a column name.
+    wrapped = [line.strip() for line in re.findall(rf".{{1,{letters}}}(?:(?<=[ _/])|(?= )|$)|.{{{letters}}}", text)]
     if len(wrapped) > lines:
         wrapped = [text[at : at + letters] for at in range(0, len(text), letters)]
     return "\n".join(wrapped)

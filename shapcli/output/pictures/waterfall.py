@@ -38,7 +38,7 @@ def draw(page: Page, entry: Explanation, top: int) -> None:
         note := wording.high_share_note(features, entry.residuals.share[0], entry.residuals.partner[0], shown)
     ):
         shares = [wording.share_cell(share).text for share in entry.residuals.share[0, shown]]
-        right.append(Texts("Share", ["", *shares], "left", GREY))
+        right.append(Texts("Res. share", ["", *shares], "left", GREY))
         page.notes += note
     span = min(stops.min(), end), max(stops.max(), end)
     axes = ledger(page, left, right, span, wording.describe_output(entry.output[0], entry.run.scale)).axes

@@ -83,7 +83,7 @@ def provenance(run: Run) -> list[tuple[str, Any]]:
 
 def _pairs(mapping: dict[str, Any]) -> str:
     shown = {name: f"{value:.4g}" if isinstance(value, float) else value for name, value in mapping.items()}
-    return ", ".join(f"{name} {value}" for name, value in shown.items() if value is not None)
+    return ", ".join(f"{name} {value}" for name, value in shown.items() if value is not None and name != "summary")
 
 
 def _efficiency(overviews: list[Overview]) -> Check:
@@ -110,7 +110,8 @@ def _error(overviews: list[Overview]) -> Check:
         detail = f"The largest standard error is {error:.3g}, and the largest attribution is {size:.3g}. "
         tone = "good" if accuracy == "sampled" and error <= DEFAULT_TOLERANCE * size else "warn"
     if accuracy == "approximate":
-        detail += "The values rest on an approximation, whose own error no standard error covers."
+        detail += "The values rest on an approximation, whose own error no standard error covers. "
+        detail += overviews[0].run.diagnostics.get("summary", "")
     return Check(name, accuracy, tone, detail)
 
 

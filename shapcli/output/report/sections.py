@@ -43,19 +43,20 @@ def browser(overviews: list[Overview], top: int) -> dict[str, Any]:
     lines = sum(len(sheet.rows) for sheet in row_sheets(first.sample[:1], top)) * len(overviews)
     samples = [overview.draw(overview.sample, max(1, MOST_LINES // lines)) for overview in overviews]
     digits = Digits.fitting(np.concatenate([sample.prediction for sample in samples]))
+    labels = {label for sample in samples for label in sample.output}
     entries = (entry for row in zip(*samples, strict=True) for entry in row)
     return {
         "notes": first.sampling_note(len(samples[0]), "This is"),
-        "entries": (_entry(entry, top, digits) for entry in entries),
+        "entries": (_entry(entry, top, digits, len(labels) > 1) for entry in entries),
     }
 
 
-def _entry(entry: Explanation, top: int, digits: Digits) -> dict[str, Any]:
+def _entry(entry: Explanation, top: int, digits: Digits, labelled: bool) -> dict[str, Any]:
     values = entry.attributions[0]
     largest = int(np.abs(values).argmax())
     return {
         "name": f"Row {entry.row[0]}" + ("" if entry.id is None else f" ({show_value(entry.id[0])})"),
-        "output": entry.output[0],
+        "output": f"for {entry.output[0]}" if labelled else "",
         "prediction": float(entry.prediction[0]),
         "shown_prediction": digits(entry.prediction[0]),
         "largest": f"{entry.features[largest]} {Digits.fitting(values)(values[largest], True)}" if values.any() else "",
