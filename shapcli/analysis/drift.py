@@ -8,6 +8,7 @@ import numpy as np
 
 from shapcli.analysis.margins import Sizes
 from shapcli.core.arrays import Floats, ratio
+from shapcli.core.document import finite
 from shapcli.core.explanation import Explanation
 
 #: Changes below this part of a row's absolute attributions are rounding.
@@ -59,7 +60,7 @@ class Drift:
         old_share, new_share, whole = ratio(before, before.sum()), ratio(after, after.sum()), before.sum()
         return {
             self.result.features[at]: {
-                "drift": _fraction(moved.total[at], whole),
+                "drift": finite(_fraction(moved.total[at], whole)),
                 "old_mean_absolute": float(before[at] / len(old)),
                 "new_mean_absolute": float(after[at] / len(old)),
                 "old_share": float(old_share[at]),

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
+from shapcli.core.document import finite
 from shapcli.core.explanation import Run
 
 PASS, INCONCLUSIVE, FAIL = VERDICTS = "pass", "inconclusive", "fail"
@@ -31,7 +32,7 @@ class Finding:
         return PASS if self.high <= self.limit else FAIL if self.low > self.limit else INCONCLUSIVE
 
     def to_dict(self) -> dict[str, Any]:
-        figures = {"value": self.value, "low": self.low, "high": self.high, "limit": self.limit}
+        figures = {key: finite(getattr(self, key)) for key in ("value", "low", "high", "limit")}
         return {"rule": self.rule, "feature": self.feature, "verdict": self.verdict, **figures, "measure": self.measure}
 
 

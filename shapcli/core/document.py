@@ -33,6 +33,10 @@ def plain(value: Any) -> Any:
     return None if str(value) in ("<NA>", "NaT") else str(value)
 
 
+def finite(value: float | None) -> float | None:
+    return value if value is not None and math.isfinite(value) else None
+
+
 def plain_column(column: NDArray[Any]) -> list[Any]:
     if column.dtype.kind in "biu" or (column.dtype.kind == "f" and np.isfinite(column).all()):
         return column.tolist()
@@ -44,7 +48,7 @@ def residual_entries(residuals: Residuals, names: Sequence[str]) -> dict[str, di
     columns = (residuals.norm, residuals.rms, residuals.share, residuals.partner, residuals.sampled)
     return {
         name: {
-            "norm": norm if math.isfinite(norm) else None,
+            "norm": finite(norm),
             "rms": rms,
             "share": share,
             "partner": None if partner == NO_PARTNER else names[partner],

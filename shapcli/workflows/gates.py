@@ -9,6 +9,7 @@ from shapcli.analysis.comparable import check_comparable
 from shapcli.analysis.drift import Drift
 from shapcli.analysis.rules import Rules, check_limit, efficiency
 from shapcli.analysis.verdict import Finding, caveats, judgement
+from shapcli.core.document import finite
 from shapcli.core.errors import InputError
 from shapcli.core.explanation import Explanation
 from shapcli.inputs.files import display_name
@@ -51,7 +52,7 @@ def diff_results(old_path: str, new_path: str, max_drift: float | None) -> dict[
         "schema": "shapcli/diff/1",
         **names,
         "explained": _explained(old),
-        **overall,
+        **{key: finite(figure) for key, figure in overall.items()},
         "features": drift.by_feature(),
         "most_moved_rows": drift.most_moved_rows(),
         **judgement([] if max_drift is None else [limited]),

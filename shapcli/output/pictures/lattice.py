@@ -13,6 +13,7 @@ from shapcli.core.explanation import Explanation
 from shapcli.output import wording
 from shapcli.output.dots import DISTINCT
 from shapcli.output.pictures.page import GREY, MARGIN, SMALL, WIDTH, Page
+from shapcli.output.steps_table import coalition_text
 from shapcli.output.text import Digits
 
 MOST_PLAYERS = len(DISTINCT)
@@ -24,6 +25,10 @@ Coalition = frozenset[str]
 
 def draw(page: Page, entry: Explanation, top: int) -> None:
     draw_steps(page, wording.describe_row(entry), entry.features, entry.extras["steps"][0])
+    if entry.run.accuracy != "exact":
+        page.notes.append(
+            f"These sums take in every coalition, so they can differ from the {entry.run.accuracy} values."
+        )
 
 
 def draw_steps(page: Page, title: str, players: Sequence[str], steps: dict[str, Any]) -> None:
@@ -56,13 +61,15 @@ def _draw_coalitions(
     labels = {player: page.fit(player, NODE_WIDTH - 0.1, size=SMALL) for player in players}
     room, gap = page.width - 2 * MARGIN - WEIGHTS, 0.45 + 0.05 * count**2
     page.text(page.width - MARGIN, page.down + 0.1, "Weight", ha="right", size=SMALL, color=GREY)
+    inline = page.measure(coalition_text(list(labels.values())), SMALL) < NODE_WIDTH - 0.1
     for size in range(count + 1):
-        height, level = NAME_HEIGHT * max(size, 1) + 0.3, list(combinations(players, size))
+        height, level = NAME_HEIGHT * (1 if inline else max(size, 1)) + 0.3, list(combinations(players, size))
         for at, members in enumerate(level):
             x = MARGIN + room * (at + 0.5) / len(level)
             boxes[frozenset(members)] = np.array([[x, page.down], [x, page.down + height]])
             page.box(x - NODE_WIDTH / 2, page.down, NODE_WIDTH, height)
-            for line, name in enumerate([labels[member] for member in members] or ["(none)"]):
+            names = [labels[member] for member in members]
+            for line, name in enumerate([coalition_text(names)] if inline or not names else names):
                 page.text(x, page.down + 0.12 + NAME_HEIGHT * line, name, ha="center", size=SMALL, color=GREY)
             page.text(x, page.down + height - 0.13, digits(values[frozenset(members)]), ha="center", weight="bold")
         page.down += height
