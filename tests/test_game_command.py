@@ -116,6 +116,11 @@ def test_decimal_weights_reach_their_quota(game):
     assert values(game("voting", "--quota", 0.8, "--weights", "0.1,0.7,0.05")["shapley"]) == [0.5, 0.5, 0]
 
 
+def test_values_that_drown_the_results_are_pointed_out(game, listed):
+    found = game("file", listed([7, 7, 1e15, 1 / 3, 0, 1e15, 7, 1 / 3]))
+    assert found["efficiency"]["ok"] and "rounding" in found["warnings"][0]
+
+
 def check_steps(steps, expected):
     for player, terms in steps["contributions"].items():
         assert [term["weight"] for term in terms] == [1 / 3, 1 / 6, 1 / 6, 1 / 3]
@@ -210,12 +215,13 @@ def test_files_as_people_write_them(change, game, save):
     [
         ("age+job,85\n", "", ["no value for 'age+job'"]),
         ("age+job,", "gender+age,", ["line 7", "'age+gender'", "line 5"]),
-        ("age+job,", "age+jbo,", ["line 7", "'jbo'", "Did you mean 'job'"]),
+        ("age+job,", "age+jbo,", ["line 7", "'jbo'", "Did you mean 'job'", "no value for 'age+job'."]),
+        ("job,83", "job,83\nTotal,540", ["line 10", "'Total'"]),
         ("age,", "aeg,", ["line 3", "'aeg'", "Did you mean 'age'"]),
         ("age+job,", "age+Age,", ["line 7", "twice"]),
         (",85", ",", ["line 7"]),
         (",85", ",1_0", ["line 7", "'1_0'"]),
-        (",85", ",1e200", ["line 7", "1e100"]),
+        (",85", ",1e200", ["line 7", "1e60"]),
         (",85", ',"1,234"', ["line 7", "ambiguous"]),
         ("coalition,value\n", "", ["coalition,value"]),
         ("value", "cost", ["--cost"]),

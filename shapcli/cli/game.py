@@ -21,7 +21,8 @@ if TYPE_CHECKING:
 #: A game and its players' names, if it has any of its own.
 Built = tuple["CooperativeGame", list[str] | None]
 GAME, QUESTIONS = "The game", "What to ask"
-MAX_LATTICE_PLAYERS = 6
+PLOTS = ("lattice", "bar", "residuals")
+MAX_LATTICE_PLAYERS = 5
 
 app = typer.Typer(
     help="Solve a cooperative game: its values, core and nucleolus.\n\nExample: shapcli game miners --n 3",
@@ -59,7 +60,10 @@ class Shared:
     top: Annotated[
         int | None, o.option("--top", metavar="N", panel=o.OUTPUT, help="Show N players and sum the rest.")
     ] = None
-    plot: Annotated[str | None, o.option("--plot", metavar="KIND", panel=o.OUTPUT, help="lattice or bar.")] = None
+    plot: Annotated[
+        str | None,
+        o.option("--plot", metavar="KIND", panel=o.OUTPUT, help="lattice (up to 5 players), bar or residuals."),
+    ] = None
     quiet: o.Quiet = False
     traceback: o.Traceback = False
 
@@ -74,7 +78,7 @@ def game_command(build: Callable[..., Built]) -> None:
         )
         with session(delivery, GAME_WRITERS, [given.get("path")]) as current:
             options = SolveOptions(shared.method, shared.budget, shared.tolerance, shared.seed)
-            check_choice("--plot", shared.plot or "bar", ("lattice", "bar"))
+            check_choice("--plot", shared.plot or "bar", PLOTS)
             efficient = _solve(build(**{name: given[name] for name in wanted}), shared, options, current)
         if not efficient:
             say("The efficiency check failed.")

@@ -8,8 +8,8 @@ from shapcli.core.errors import InputError, counted
 from shapcli.inputs.names import fold, tidy
 from shapcli.inputs.numbers import shorten
 
-#: Amounts stay within this many powers of ten of 1, so that their sums and squares fit in a float.
-MAX_EXPONENT = 100
+#: Amounts stay within this many powers of ten of 1, so that the powers that sampling takes fit in a float.
+MAX_EXPONENT = 60
 
 
 def parse_amount(option: str, text: str) -> Fraction:

@@ -96,24 +96,23 @@ class _Entries:
         names, listed = self.bits.names, self.lines > 0
         if not names:
             raise InputError(f"{self.name} has no players.", "Add a line for each coalition, such as a+b,1.5.")
-        missing = len(listed) - 1 - int(listed[1:].sum())
-        if not missing:
+        missing = np.flatnonzero(~listed[1:]) + 1
+        if not len(missing):
             return
         # A misspelt name doubles the number of coalitions, and is in far fewer of them than the real ones.
         counts = member_sums(1.0 * listed).astype(int)
         rare = len(names) - 1 - int(counts[::-1].argmin())
-        cause = f"{self.name} has no value for {self._absent(listed, missing)}."
-        if 2 * counts[rare] > counts.max() or 2 * missing < len(listed):
-            raise InputError(
-                cause, "List every coalition, with its members joined by +. Only the empty one is optional."
-            )
-        lines = self.lines.reshape(-1, 2, 1 << rare)[:, 1]
-        close = get_close_matches(shorten(names[rare]), names[:rare] + names[rare + 1 :], n=1, cutoff=0.5)
+        if 2 * counts[rare] > counts.max() or 8 * counts[rare] > len(listed):
+            fix = "List every coalition, with its members joined by +. Only the empty one is optional."
+            raise InputError(f"{self.name} has no value for {self._spell_some(missing)}.", fix)
+        lines, name = self.lines.reshape(-1, 2, 1 << rare)[:, 1], shorten(names[rare])
+        close = get_close_matches(name, map(shorten, names[:rare] + names[rare + 1 :]), n=1, cutoff=0.5)
+        others = missing[missing >> rare & 1 == 0]
         raise InputError(
-            f"{self.name}, line {lines[lines > 0].min()}: {shorten(names[rare])!r} looks misspelt, "
-            f"since it is in only {counted(counts[rare], 'coalition')}.",
-            (f"Did you mean {shorten(close[0])!r}?" if close else "Members are joined by +.")
-            + f" If it is right, add {self._absent(listed, missing)}.",
+            f"{self.name}, line {lines[lines > 0].min()}: {name!r} looks misspelt: it is in only "
+            f"{counted(counts[rare], 'coalition')}, and there is no value for "
+            f"{self._spell_some(others if len(others) else missing)}.",
+            f"Did you mean {close[0]!r}?" if close else "Join members with +, and list every coalition.",
         )
 
     def _masks(self, lines: Sequence[int], coalitions: list[str]) -> Ints:
@@ -159,10 +158,9 @@ class _Entries:
             raise InputError(f"{self.name}, line {line}: {shorten(cell.strip())!r} is not a usable value.", fix)
         return value
 
-    def _absent(self, listed: np.ndarray, missing: int) -> str:
-        first = np.flatnonzero(~listed[1:])[:MOST_NAMED] + 1
-        rest = f" and {missing - MOST_NAMED:,} more" if missing > MOST_NAMED else ""
-        return listing(map(self._spell, first)) + rest
+    def _spell_some(self, masks: Ints) -> str:
+        rest = f" and {len(masks) - MOST_NAMED:,} more" if len(masks) > MOST_NAMED else ""
+        return listing(map(self._spell, masks[:MOST_NAMED])) + rest
 
     def _spell(self, mask: int) -> str:
         return "+".join(shorten(name) for bit, name in enumerate(self.bits.names) if mask >> bit & 1) or "{}"

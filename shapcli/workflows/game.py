@@ -51,7 +51,6 @@ def solve_game(
     study = _Study(game, names)
     method, shapley, errors = study.find_shapley(options, reporter)
     shapley = study.tidy("shapley", shapley) if errors is None else shapley
-    gap, ok = check_efficiency(shapley, np.array(game.base_value), np.array(game.grand_value), game.precision)
     properties = study.properties()
     symmetric = properties["symmetric_players"] == [list(names)]
     banzhaf = study.attempt("the Banzhaf values", lambda: study.tidy("banzhaf", game.banzhaf))
@@ -76,7 +75,7 @@ def solve_game(
         "banzhaf": study.by_player(banzhaf),
         "nucleolus": None if nucleolus is None else study.by_player(study.tidy("nucleolus", nucleolus)),
         "fractions": study.fractions,
-        "efficiency": {"gap": float(gap), "ok": bool(ok)},
+        "efficiency": study.efficiency(shapley),
         "residuals": residuals and _residual_entries(residuals, names),
         "distance_from_additive": residuals and _distance(residuals),
         "properties": properties
@@ -133,6 +132,13 @@ class _Study:
         if found.errors is not None:
             self.notes.append("Sampled Shapley values are not judged for individual rationality or the core.")
         return plan.method, found.values[0, 0], None if found.errors is None else found.errors[0, 0]
+
+    def efficiency(self, shapley: Floats) -> dict[str, Any]:
+        game = self.game
+        gap, ok = check_efficiency(shapley, np.array(game.base_value), np.array(game.grand_value), game.precision)
+        if blurred := not ok and abs(gap) <= game.slack:
+            self.warnings.append(f"Some values dwarf the results, which rounding can move by up to {game.slack:.1g}.")
+        return {"gap": float(gap), "ok": bool(ok or blurred)}
 
     def properties(self) -> dict[str, Any]:
         game, names = self.game, self.names
