@@ -4,6 +4,7 @@ import io
 import numpy as np
 import pytest
 
+from shapcli.inputs import game_file
 from tests import oracle
 from tests.conftest import SAMPLES, run_python
 
@@ -230,6 +231,16 @@ def test_files_as_people_write_them(change, game, save):
 )
 def test_faults_in_a_file_are_named(old, new, words, cli, save):
     assert cli("game", "file", save("game.csv", INCOME.read_text().replace(old, new))).refused("game.csv", *words)
+
+
+def test_a_long_file_is_read_in_batches(cli, game, listed, monkeypatch):
+    monkeypatch.setattr(game_file, "BATCH_CHARACTERS", 5000)
+    table = np.random.default_rng(0).normal(size=1 << 12)
+    path = listed(table)
+    path.write_text(path.read_text().replace("\np3+p11,", '\n\n"p3+p11",'))
+    assert values(game("file", path)["shapley"]) == pytest.approx(oracle.shapley(table))
+    path.write_text(path.read_text() + "p11+p10,1\n")
+    assert cli("game", "file", path).refused("line 4099", "line 3075")
 
 
 def test_a_files_players_and_encoding(cli, game, save, tmp_path):

@@ -1,10 +1,9 @@
 """Reads a game from a CSV file with the columns coalition and value, in time linear in its size."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from difflib import get_close_matches
-from itertools import islice
 
 import numpy as np
 
@@ -16,12 +15,12 @@ from shapcli.inputs.amounts import MAX_EXPONENT, parse_players
 from shapcli.inputs.delimited import Delimited
 from shapcli.inputs.files import display_name, open_input
 from shapcli.inputs.names import fold, fold_name, tidy
-from shapcli.inputs.numbers import BadCell, find_decimal, parse_number, shorten
+from shapcli.inputs.numbers import BadCell, find_decimal, is_number, parse_number, shorten
 
-BATCH_LINES = 512
+BATCH_CHARACTERS = 1 << 17
 #: Other ways to write the empty coalition.
 NOBODY = frozenset({"", "{}", "()", "\u2205"})
-#: Stands between the coalitions of a batch. The reader lets no NUL through.
+#: Stands between the lines of a batch. The reader lets no NUL through.
 BREAK = "\0"
 MOST_NAMED = 5
 
@@ -34,12 +33,26 @@ def read_game(
         text = Delimited(file, display_name(path), encoding, expected=("coalition", "value"))
         coalition_at, value_at = _find_columns(text, cost)
         samples = [row[value_at] for row in text.layout.sample if len(row) > value_at]
-        entries, records = _Entries(text.name, find_decimal(samples, text.layout.separator)), text.records()
-        while batch := list(islice(records, BATCH_LINES)):
-            lines, rows = zip(*batch, strict=True)
-            entries.add(lines, [row[coalition_at] for row in rows], [row[value_at] for row in rows])
+        entries = _Entries(text.name, find_decimal(samples, text.layout.separator))
+        for lines, columns in _batches(text):
+            entries.add(lines, columns[coalition_at], columns[value_at])
     entries.check_complete()
     return _arrange(entries.bits.names, entries.values, players, text.name)
+
+
+def _batches(text: Delimited) -> Iterator[tuple[Sequence[int], Sequence[Sequence[str]]]]:
+    """The line numbers and columns of some rows at a time."""
+    separator, width = text.layout.separator, len(text.names)
+    while chunk := text.read(BATCH_CHARACTERS):
+        # Full rows without quotes need no CSV parser, and splitting them all at once is much faster.
+        count, cells = chunk.count("\n"), chunk.replace("\n", f"{separator}{BREAK}{separator}").split(separator)[:-1]
+        *columns, breaks = (cells[at :: width + 1] for at in range(width + 1))
+        even = len(breaks) == breaks.count(BREAK) == count
+        if even and text.in_table and '"' not in chunk and all(map(str.strip, columns[-1])):
+            yield text.skip(count), columns
+        elif records := list(text.records(chunk)):
+            lines, rows = zip(*records, strict=True)
+            yield lines, list(zip(*rows, strict=True))
 
 
 def _find_columns(text: Delimited, cost: bool) -> tuple[int, int]:
@@ -78,11 +91,11 @@ class _Entries:
         self.name, self.decimal, self.bits = name, decimal, _Bits()
         self.values, self.lines = np.zeros(1), np.zeros(1, np.int64)
 
-    def add(self, lines: Sequence[int], coalitions: list[str], cells: list[str]) -> None:
+    def add(self, lines: Sequence[int], coalitions: Sequence[str], cells: Sequence[str]) -> None:
         masks = self._masks(lines, coalitions)
         if more := (1 << len(self.bits.names)) - len(self.values):
             self.values, self.lines = np.pad(self.values, (0, more)), np.pad(self.lines, (0, more))
-        numbers, earlier = np.array(lines), self.lines[masks]
+        numbers, earlier = np.asarray(lines), self.lines[masks]
         self.lines[masks] = numbers
         if earlier.any() or (self.lines[masks] != numbers).any():
             first: dict[int, int] = {}
@@ -115,7 +128,7 @@ class _Entries:
             f"Did you mean {close[0]!r}?" if close else "Join members with +, and list every coalition.",
         )
 
-    def _masks(self, lines: Sequence[int], coalitions: list[str]) -> Ints:
+    def _masks(self, lines: Sequence[int], coalitions: Sequence[str]) -> Ints:
         members = (f"{BREAK}+" + f"+{BREAK}+".join(coalitions)).split("+")
         try:
             bits = np.fromiter(map(self.bits.__getitem__, members), np.int64, len(members))
@@ -134,7 +147,7 @@ class _Entries:
             raise InputError(cause, "Name each member once; letter case does not tell players apart.")
         return masks
 
-    def _numbers(self, lines: Sequence[int], cells: list[str]) -> Floats:
+    def _numbers(self, lines: Sequence[int], cells: Sequence[str]) -> Floats:
         together = "".join(cells)
         if together.isascii() and "_" not in together and (self.decimal == "." or "." not in together):
             with suppress(ValueError):
@@ -149,7 +162,7 @@ class _Entries:
         try:
             value = parse_number(top, self.decimal) / (parse_number(bottom, self.decimal) if slash else 1)
         except BadCell as bad:
-            if "ambiguous" in bad.cause:
+            if is_number(cell):  # but ambiguous
                 raise InputError(f"{self.name}, line {line}: {bad.cause}.", bad.fix) from None
             value = math.nan
         except ZeroDivisionError:

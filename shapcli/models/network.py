@@ -12,7 +12,7 @@ from sklearn.utils import _safe_indexing
 from shapcli.core.arrays import Floats, Ints, spans
 from shapcli.core.errors import Unsuitable
 from shapcli.models.columnwise import branches, columnwise_prefix, is_identity
-from shapcli.models.encoding import MAX_ENCODED_WIDTH, dense
+from shapcli.models.encoding import dense
 from shapcli.models.linear import AFFINE_STEPS
 from shapcli.models.model import Model, calling_model, flatten, sklearn_class, transform
 
@@ -24,6 +24,8 @@ MORE_AFFINE_STEPS = {
     "GaussianRandomProjection",
 }
 PROBE_CELLS = 1 << 22
+#: A sparse encoding that is wider than this is quicker to multiply as it is.
+MAX_DENSE_WIDTH = 256
 
 
 @dataclass(frozen=True)
@@ -60,7 +62,7 @@ class FirstLayer:
         """A float matrix, sparse if it is very wide."""
         with calling_model():
             parts = [transform(route.steps, self.model.prepare(frame)) for route in self.routes]
-            if len(self.origin) > MAX_ENCODED_WIDTH and any(map(sparse.issparse, parts)):
+            if len(self.origin) > MAX_DENSE_WIDTH and any(map(sparse.issparse, parts)):
                 return sparse.hstack([p if sparse.issparse(p) else dense(p) for p in parts], "csr", float)
             return np.concatenate([dense(part) for part in parts], axis=1)
 

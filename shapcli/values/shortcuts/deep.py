@@ -54,6 +54,7 @@ class DeepShortcut(Shortcut):
         units = sum(map(len, biases))
         by_time = max(MIN_TASK_ROWS, TASK_SLOPES // (len(reference) * units))
         self.block_rows = max(1, min(by_time, TASK_CELLS // max(units, width * len(self.base))))
+        reporter.note("Deep SHAP can be far from the Shapley values; compare a few rows with --method auto.")
 
     def solve(self, rows: Rows, residuals: bool, threads: int) -> Attribution:
         x, predictions = self._encode(rows.frame), rows.predictions
