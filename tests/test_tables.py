@@ -285,6 +285,29 @@ def test_native_categories_reach_each_booster(library, people, save, tmp_path):
             assert result.run.features == list(frame.columns)
 
 
+@pytest.mark.parametrize("kind", ["catboost", "function", "strict"])
+@pytest.mark.parametrize("trained", ["", " "])
+def test_spaces_count_only_if_the_model_was_trained_with_them(kind, trained, save):
+    frame = pd.DataFrame({"x": np.arange(30) % 2, "job": [trained + job for job in ["cook", "nurse", "pilot"] * 10]})
+    pay = dict(zip(frame.job[:3], [1.0, 2.0, 4.0], strict=True))
+    if kind == "catboost":
+        regressor = pytest.importorskip("catboost").CatBoostRegressor
+        fitted = regressor(9, cat_features=[1], verbose=0, allow_writing_files=False).fit(frame, frame.job.map(pay))
+    else:
+        fitted = lambda rows: rows.job.map(pay).fillna(np.nan if kind == "strict" else 0)  # noqa: E731
+    expected, lines = explain(fitted, frame).attributions, [f"{x}, {job.strip()}" for x, job in frame.to_numpy()]
+    for header in ("x,job", "x, job"):
+        assert explain(fitted, save("t.csv", "\n".join([header, *lines]))).attributions == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("labels", [[True, False], ["True", "False"], ["1.0", "2.0"], [1, 10], ["1", "NA"]])
+def test_catboost_gets_labels_as_it_hashed_them(labels, save):
+    frame = pd.DataFrame({"x": np.arange(30) % 3, "label": labels * 15})
+    regressor = pytest.importorskip("catboost").CatBoostRegressor
+    fitted = regressor(9, cat_features=[1], verbose=0, allow_writing_files=False).fit(frame, np.arange(30) % 2)
+    assert explain(fitted, save("t.csv", frame)).prediction == pytest.approx(fitted.predict(frame))
+
+
 def test_frames_keep_their_dtypes():
     frame = pd.DataFrame(
         {

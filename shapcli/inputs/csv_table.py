@@ -50,7 +50,7 @@ class CsvTable(Table):
         source = Delimited(reader, self.name, self.encoding, layout=self.layout)
         numeric = [position for at, position in enumerate(positions) if at not in text]
         cells = (record[at] for record in self.layout.sample for at in numeric if at < len(record))
-        style = Style("written", find_decimal(cells, self.layout.separator))
+        style = Style("written", find_decimal(cells, self.layout.separator), self.layout.spaced)
         bulk = Bulk(self.layout, len(self.names), positions, style.decimal)
         while lines := source.read(PART_CHARACTERS * (min(4, 1 + len(self.names) // 250) if rows else 1)):
             part = CsvPart(source, lines, bulk, style)

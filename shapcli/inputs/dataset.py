@@ -19,7 +19,7 @@ from shapcli.inputs.reading import convert_all, some_parts
 from shapcli.inputs.row_spec import RowSpec
 from shapcli.inputs.shared_types import shared_types, wider_dtypes
 from shapcli.inputs.table import Part, Table, content_sha256
-from shapcli.inputs.trial import Accepts, check_suspects, settle_dates
+from shapcli.inputs.trial import Attempt, Trial
 
 #: A block has about this many cells, within these numbers of rows.
 BLOCK_CELLS = 1 << 20
@@ -52,13 +52,17 @@ class Reference:
 
 
 class Dataset:
-    """`accepts` lets it ask the model what it takes."""
+    """`attempt` lets it ask the model what it takes."""
 
     def __init__(
-        self, schema: Schema, rows: Table, data: Table | None, selection: Selection, accepts: Accepts | None = None
+        self,
+        schema: Schema,
+        rows: Table,
+        data: Table | None,
+        selection: Selection,
+        attempt: Attempt = lambda rows: None,
     ) -> None:
         self.schema, self.selection, self.rows_table = schema, selection, rows
-        self.accepts = accepts or (lambda frame: True)
         self.warnings: list[str] = []
         self._begun = False
         self.targets = self._targets(data or rows)
@@ -79,7 +83,8 @@ class Dataset:
         self._parts = chain([first], parts)
         reference_parts = [] if data is None else self._read_whole(data)
         types = shared_types(schema, self.features, first, reference_parts)
-        self.types = settle_dates(types, self.features, (data or rows).name, [*reference_parts, first][0], self.accepts)
+        self._trial = Trial(attempt, self.features)
+        self.types = self._trial.settle(types, (data or rows).name, reference_parts or [first])
         self.reference = None if data is None else self._reference(data, reference_parts)
 
     @property
@@ -99,7 +104,7 @@ class Dataset:
 
     def check_reference(self, reference: Reference) -> None:
         """For a value function that gives the model the reference's own rows."""
-        check_suspects(reference.suspects, self.types, self.accepts)
+        self._trial.check(reference.suspects, self.types)
 
     def blocks(self) -> Iterator[Block]:
         """The rows to explain, in order, in blocks whose size does not depend on the file's form. Call it once."""
@@ -133,7 +138,7 @@ class Dataset:
 
     def _convert(self, converter: Converter, part: Part, rows: Ints, start: int) -> Block:
         frame = converter.convert(part, rows)
-        check_suspects(converter.suspects, self.types, self.accepts)
+        self._trial.check(converter.suspects, self.types)
         converter.suspects.clear()
         ids = None
         if self._id is not None and self._id < len(self.features):

@@ -4,6 +4,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from datetime import date
 from typing import Any
 
@@ -25,7 +26,7 @@ from shapcli.inputs.column_types import (
 )
 from shapcli.inputs.dates import find_day_first, is_date
 from shapcli.inputs.names import fold, tidy
-from shapcli.inputs.numbers import MISSING, TRUTHS, is_number
+from shapcli.inputs.numbers import MISSING, TRUTHS, BadCell, is_number
 from shapcli.inputs.table import Part, Style, distinct, is_plain
 
 #: The dtype that pandas gives text.
@@ -113,7 +114,7 @@ def _from_values(schema: Schema, at: int, columns: list[pd.Series], style: Style
             return found
         return Numbers(FLOAT, all(_is_truth(value) for value in counts))
     if at in schema.categorical and not isinstance(dtype if style.kind != "written" else None, pd.CategoricalDtype):
-        return _as_categorical(found, counts, style)
+        return _as_categorical(found, counts, style, schema.by_code)
     return found
 
 
@@ -166,20 +167,19 @@ def _from_typed(counts: Counter[Any], dtype: Any) -> ColumnType | None:
     return Untouched(dtype, values[0])
 
 
-def _as_categorical(found: ColumnType | None, counts: Counter[Any], style: Style) -> Labels | None:
+def _as_categorical(found: ColumnType | None, counts: Counter[Any], style: Style, by_code: bool) -> Labels | None:
     """The categories that `astype("category")` would have made in training."""
     levels = found.levels if isinstance(found, Labels) else list(counts)
-    if isinstance(found, Numbers) and style.kind == "written" and all(map(_is_plain_label, counts)):
-        numbers = {found.read(cell, style) for cell in counts} - {None}
-        levels = list(map(bool if found.dtype == BOOL else int if found.dtype == INTEGER else float, numbers))
+    # Codes follow the order of numbers. A model that goes by a label's text needs only 12.0 to be 12.
+    is_whole = isinstance(found, Numbers) and found.dtype != FLOAT and MISSING.isdisjoint(counts)
+    if isinstance(found, Numbers) and style.kind == "written" and (by_code or is_whole):
+        with suppress(BadCell):
+            numbers = {found.read(cell, style) for cell in counts} - {None}
+            levels = list(map(bool if found.dtype == BOOL else int if found.dtype == INTEGER else float, numbers))
     if not levels:
         return None
     categories = pd.Categorical(levels).categories
     return Labels(categories.tolist(), pd.CategoricalDtype(categories), _vouches(counts))
-
-
-def _is_plain_label(cell: str) -> bool:
-    return cell in MISSING or cell.lower() in TRUTHS or bool(re.fullmatch(r"-?\d{1,18}(?:\.\d\d?)?", cell))
 
 
 def _is_truth(value: Any) -> bool:

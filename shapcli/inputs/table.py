@@ -23,6 +23,8 @@ class Style:
     #: `written` cells are all text. `stored` and `memory` ones have types, and those in memory are the user's own.
     kind: Literal["written", "stored", "memory"]
     decimal: str | None = "."
+    #: Whether a space after each separator has been dropped.
+    spaced: bool = False
 
 
 class Part(ABC):

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from shapcli import __version__
+from shapcli.core.arrays import Floats
 from shapcli.core.errors import InputError, Unsuitable, counted, listing
 from shapcli.core.game import DEFAULT_BUDGET
 from shapcli.core.options import SCALES, VALUE_FUNCTIONS, GameOptions, SolveOptions
@@ -49,7 +50,7 @@ class Scene:
         (rows, data), selection = _open_tables(sources, self.model.schema.names or []), sources.selection
         if selection.target is None and self.file.target and (data or rows).locate([self.file.target]) != [None]:
             selection = replace(selection, target=self.file.target)
-        self.dataset = Dataset(self.model.schema, rows, data, selection, self._accepts)
+        self.dataset = Dataset(self.model.schema, rows, data, selection, self._attempt)
         self.players = Players.of(self.dataset.features, _as_features(options.groups, self.dataset.features))
         self.warnings = list(self.file.warnings)
         blocks = self.dataset.blocks()
@@ -100,7 +101,7 @@ class Scene:
 
     def _likely_causes(self) -> list[str]:
         """What is known that could make the model fail, such as another library version."""
-        if self._accepts(self.sample):
+        if self._attempt(self.sample) is not None:
             return []
         given = (
             f"The model does not name its columns, so it was given {listing(self.dataset.features, 12)}. "
@@ -108,12 +109,11 @@ class Scene:
         )
         return [*self.file.warnings, *([given] if self.model.schema.width is None else [])]
 
-    def _accepts(self, frame: Any) -> bool:
+    def _attempt(self, frame: Any) -> Floats | None:
         try:
-            Predictor.of(self.model, frame)
+            return Predictor.of(self.model, frame)(frame)
         except InputError:
-            return False
-        return True
+            return None
 
     def _build(self, name: str, reference: Reference) -> ValueFunction:
         seed, budget = self.solve.seed, self.solve.budget or DEFAULT_BUDGET
