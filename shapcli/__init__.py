@@ -5,11 +5,18 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from shapcli.core.errors import InputError
     from shapcli.workflows.api import explain
+    from shapcli.workflows.compare import compare
+    from shapcli.workflows.importance import importance
 
 __version__ = "0.1.0"
-__all__ = ["InputError", "__version__", "explain"]
+__all__ = ["InputError", "__version__", "compare", "explain", "importance"]
 
-_HOMES = {"explain": "shapcli.workflows.api", "InputError": "shapcli.core.errors"}
+_HOMES = {
+    "explain": "shapcli.workflows.api",
+    "compare": "shapcli.workflows.compare",
+    "importance": "shapcli.workflows.importance",
+    "InputError": "shapcli.core.errors",
+}
 
 
 def __getattr__(name: str) -> Any:

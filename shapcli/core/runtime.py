@@ -7,6 +7,14 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
+def keep_freed_memory() -> None:
+    """Stops a model's temporary arrays from going back to the system after each call, only to be faulted in again.
+
+    Once glibc has freed a block this large, it keeps smaller ones for reuse.
+    """
+    bytes(31 << 20)
+
+
 class Reporter:
     """Hears of progress. This one keeps quiet."""
 

@@ -9,7 +9,7 @@ from shapcli.core.document import plain_column, row_entries
 from shapcli.core.errors import counted
 from shapcli.output import wording
 from shapcli.output.destination import View
-from shapcli.output.explanation_table import DEFAULT_TOP, _fill, ranked
+from shapcli.output.explanation_table import DEFAULT_TOP, ranked
 from shapcli.output.flat_files import column_names, write_csv_lines
 from shapcli.output.json_files import write_document
 from shapcli.output.sheet import Cell, Column, Sheet, Styled, write_sheets
@@ -56,7 +56,7 @@ def _attributions(comparison: Comparison, entries: slice, top: int) -> Sheet:
         columns |= {
             Column(kind.title()): [f"{s:.0%}" for s in flags.mean(axis=0)[shown]] for kind, flags in differs.items()
         }
-    _fill(sheet, columns, len(shown) + len(others))
+    sheet.fill(columns, len(shown) + len(others))
     return sheet
 
 

@@ -74,7 +74,7 @@ def row_sheets(entry: Explanation, top: int) -> list[Sheet]:
         sheet.notes += wording.high_share_note(names, residuals.share, residuals.partner, shown)
         if residuals.sampled.any():
             sheet.facts.append(("Residuals", "sampled"))
-    _fill(sheet, columns, len(amounts))
+    sheet.fill(columns, len(amounts))
     return [
         sheet,
         *(more for name in entry.extras for more in resolve_name(EXTRA_SHEETS[name])(entry, shown)),
@@ -121,13 +121,8 @@ def summary_sheet(summary: Summary, run: Run, top: int) -> Sheet:
             wording.efficiency_verdict(summary.worst_gap, not summary.failures, errors is not None),
         ),
     ]
-    _fill(sheet, columns, len(amounts))
+    sheet.fill(columns, len(amounts))
     return sheet
-
-
-def _fill(sheet: Sheet, columns: dict[Column, list[Cell]], length: int) -> None:
-    sheet.columns = list(columns)
-    sheet.rows = [[cells[at] if at < len(cells) else "" for cells in columns.values()] for at in range(length)]
 
 
 def _shorten(text: str) -> str:

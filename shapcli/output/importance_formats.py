@@ -7,7 +7,7 @@ import numpy as np
 from shapcli.core.errors import counted
 from shapcli.output import wording
 from shapcli.output.destination import View
-from shapcli.output.explanation_table import DEFAULT_TOP, _fill, ranked
+from shapcli.output.explanation_table import DEFAULT_TOP, ranked
 from shapcli.output.flat_files import write_csv_lines
 from shapcli.output.sheet import Cell, Column, Sheet, Styled, bars, write_sheets
 from shapcli.output.text import Digits
@@ -35,7 +35,7 @@ def write_table(result: dict[str, Any], stream: BinaryIO, view: View) -> None:
         columns[Column("Res. rms")] = [digits(residuals[names[at]]["rms"]) for at in shown]
         columns[Column("Share", marked=True)] = [wording.share_cell(share) for share in shares[shown]]
         sheet.notes += wording.high_share_note(names, shares, partners, shown)
-    _fill(sheet, columns, len(amounts))
+    sheet.fill(columns, len(amounts))
     sheet.facts = [
         ("No features", digits(result["base_value"])),
         ("All features", digits(result["total"])),

@@ -55,6 +55,11 @@ class Sheet:
     facts: list[tuple[str, str | Styled]] = field(default_factory=list)
     notes: list[str | Styled] = field(default_factory=list)
 
+    def fill(self, columns: dict[Column, list[Cell]], length: int) -> None:
+        """Set the table from its columns, each cut or padded to `length` cells."""
+        self.columns = list(columns)
+        self.rows = [[cells[at] if at < len(cells) else "" for cells in columns.values()] for at in range(length)]
+
 
 def bars(values: Iterable[float]) -> list[Bar]:
     """Bars on one scale."""

@@ -8,6 +8,7 @@ import numpy as np
 
 from shapcli.core.arrays import Floats, spans
 from shapcli.core.game import Batch, Game
+from shapcli.core.runtime import keep_freed_memory
 from shapcli.models.predictor import rows_per_call
 from shapcli.values.base import Setting
 
@@ -20,9 +21,7 @@ class ModelGame(Game):
         self.n_outputs, self.precision = len(setting.predictor.columns), setting.predictor.precision
         self.predict, self.call_size = predict, rows_per_call(width)
         self.batch_size = 8 * self.call_size
-        # Once glibc has freed a block this large it keeps smaller ones, instead of giving the model's
-        # temporary arrays back to the system after every call and faulting them in again.
-        np.empty(31 << 20, np.uint8)
+        keep_freed_memory()
 
     @abstractmethod
     def points(self, batch: Batch) -> Floats:

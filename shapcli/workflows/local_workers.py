@@ -1,5 +1,6 @@
 """Runs tasks in this process, and starts others beside it once they would pay for their start."""
 
+import gc
 import os
 import pickle
 import signal
@@ -13,7 +14,7 @@ from functools import lru_cache
 from typing import Any
 
 from shapcli.core.errors import InputError
-from shapcli.core.runtime import Item, Result, Workers
+from shapcli.core.runtime import Item, Result, Workers, keep_freed_memory
 
 #: Processes are started when about this much work is left, or has been done with no end in sight.
 WORTH_SECONDS = 2.0
@@ -133,6 +134,7 @@ def _settle() -> None:
     # Ctrl-C reaches the whole process group; the parent stops its workers itself.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     os.dup2(2, 1)
+    keep_freed_memory()
 
 
 @lru_cache(maxsize=1)
@@ -146,6 +148,7 @@ def _warm_up(path: str) -> None:
         _load(path)
     except Exception as error:
         raise _CannotTravel from error
+    gc.freeze()  # loky collects garbage every second, which would walk every loaded library
 
 
 def _call(function: Callable[[Any, Item], Result], path: str, item: Item) -> Result:
