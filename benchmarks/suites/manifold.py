@@ -63,10 +63,10 @@ def thirty_features(bench):
     frame = frame.rename(columns=lambda name: name.replace(" ", "_"))
     model, data = LGBMClassifier(verbose=-1, n_jobs=bench.threads).fit(frame, target), frame.assign(target=target)
     for value in ("gaussian", "copula", "retrain"):
-        options = {"value": value, "target": "target", "jobs": bench.threads}
+        options = {"value": value, "target": "target", "jobs": bench.threads, "residuals": False}
         seconds, result = timed(lambda o=options: explain(model, frame[:1], data, **o), 1)
         error = result.standard_errors.max() / abs(result.attributions).max()
-        report(f"LightGBM, 30 features, one row, {value}", f"{seconds:.1f} s", f"standard error {error:.1%}")
+        report(f"LightGBM, 30 features, {value}, no residuals", f"{seconds:.1f} s", f"standard error {error:.1%}")
 
 
 PARTS = [truth, adult, bike, fidelity, thirty_features]

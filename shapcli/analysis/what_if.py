@@ -1,6 +1,7 @@
 """The lowest and highest prediction that changing one feature alone reaches, over the reference's values."""
 
 from collections.abc import Callable
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -73,6 +74,6 @@ def _choices(columns: pd.DataFrame) -> pd.DataFrame:
 def _apart(values: np.ndarray, own: Any) -> Floats:
     if pd.isna(own):
         return 1.0 * pd.notna(values)
-    if values.dtype.kind in "iuf" and isinstance(own, int | float | np.number):
+    if values.dtype.kind in "iuf" and isinstance(own, Real) and np.isfinite(float(own)):
         return np.nan_to_num(np.abs(values - float(own)), nan=np.inf)
     return 1.0 - pd.Series(values).eq(own).to_numpy(float)

@@ -12,7 +12,7 @@ import pandas as pd
 
 from shapcli.core.arrays import Bools, Floats, Ints
 from shapcli.core.schema import Schema
-from shapcli.values.ladder import Ladder
+from shapcli.values.ladder import Ladder, standardized
 
 UNKNOWN = -1
 MAX_STATES = 64
@@ -45,7 +45,7 @@ class ColumnCode:
         if (~own).sum() < 2:
             return cls(levels, values, rows, None, rows[:0])
         rest = numbers[np.isin(numbers, values[~own])]
-        heavy = np.mean(((rest - rest.mean()) / rest.std()) ** 4) > HEAVY_TAILS
+        heavy = np.mean(standardized(rest) ** 4) > HEAVY_TAILS
         ladder = Ladder.by_rank(rest) if heavy or not numeric else Ladder.by_size(rest)
         return cls(levels, values[own], rows[own], ladder, rows[~own])
 

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy.special import ndtri
 
 from shapcli.core.arrays import Floats, Ints, ratio
 
@@ -22,6 +21,8 @@ class Ladder:
     @classmethod
     def by_rank(cls, column: Floats) -> Self:
         """Normal scores: a standard normal draw comes back as each value as often as the column holds it."""
+        from scipy.special import ndtri
+
         values, counts = np.unique(column, return_counts=True)
         edges = ndtri(np.r_[0, np.cumsum(counts)] / len(column))
         means = -np.diff(np.exp(-(edges**2) / 2)) / np.sqrt(2 * np.pi) * len(column) / counts
@@ -32,8 +33,8 @@ class Ladder:
     @classmethod
     def by_size(cls, column: Floats) -> Self:
         """Standard scores: a draw comes back as the nearest value."""
-        values = np.unique(column)
-        scores = ratio(values - column.mean(), column.std())
+        values, rows = np.unique(column, return_index=True)
+        scores = standardized(column)[rows]
         return cls._of(values, scores, (scores[1:] + scores[:-1]) / 2)
 
     @classmethod
@@ -43,6 +44,13 @@ class Ladder:
     def score(self, column: Floats) -> Floats:
         """NaN stays NaN, and a value beyond the ends scores as the end does."""
         return np.where(np.isnan(column), np.nan, np.interp(column, self.values, self.scores))
+
+
+def standardized(column: Floats) -> Floats:
+    """Whatever the units: squares of very large or small values would leave the range of a float."""
+    shifted = column - column[0]
+    small = ratio(shifted, np.abs(shifted).max())
+    return ratio(small - small.mean(), small.std())
 
 
 def cells_of(scores: Floats) -> Ints:

@@ -19,8 +19,8 @@ BORROWINGS = (0.01, 0.1, 1.0, 10.0, 100.0)
 #: Each cluster is drawn toward the whole table's shares of the states as if by this many rows.
 STATE_PRIOR = 0.5
 EM_STEPS = 60
-#: Gains in mean log-likelihood: one too small to go on with EM, and one too small for more clusters.
-SETTLED = 1e-3
+#: Gains in mean log-likelihood: one too small to go on with EM (more for many clusters), and one too small for more clusters.
+SETTLED = 5e-4
 WORTHWHILE = 5e-3
 BLOCK_CELLS = 1 << 17
 
@@ -154,7 +154,7 @@ def _improve(mixture: Mixture, cases: Cases, prior: Prior) -> _Sums:
         for block, each, posterior in mixture.posteriors(cases):
             sums.add(block, posterior)
             likelihood += each.sum() / len(cases)
-        if likelihood - before < SETTLED:
+        if likelihood - before < SETTLED * len(mixture) ** 0.5:
             break
         mixture, before = prior.mixture(sums), likelihood
     return sums

@@ -5,6 +5,7 @@ import numpy as np
 from shapcli.core.arrays import Floats, Ints, spans
 from shapcli.core.conditioning import explained
 from shapcli.core.game import Batch, Game
+from shapcli.values.ladder import standardized
 from shapcli.values.least_squares import NormalEquations
 
 #: Up to this many players, a table of every coalition takes about a second.
@@ -17,14 +18,14 @@ class RSquaredGame(Game):
     prefers_orders = True
     batch_size = 1 << 15
     precision = 1e-13
+    default_budget = 1 << TABLE_PLAYERS
 
     def __init__(self, columns: Floats, target: Floats, player: Ints, n_players: int) -> None:
-        equations = NormalEquations(columns, target[:, None])
-        cross = equations.cross / np.linalg.norm(target - target.mean())
+        equations = NormalEquations(np.apply_along_axis(standardized, 0, columns), standardized(target)[:, None])
+        cross = equations.cross / len(target) ** 0.5
         # No R² depends on the corner. At 2 the matrix can be factored even when the fit is perfect.
         self.joint = np.block([[equations.gram, cross], [cross.T, np.full((1, 1), 2.0)]])
         self.player, self.n_players = player, n_players
-        self.default_budget = 1 << TABLE_PLAYERS
 
     def evaluate(self, batch: Batch) -> Floats:
         return np.broadcast_to(explained(self.joint, batch.coalitions[..., self.player]), batch.shape)[..., None]

@@ -171,7 +171,9 @@ def _solve(game: Game, plan: Plan, residuals: bool, reporter: Reporter) -> Attri
     game.on_batch = lambda _: reporter.progress(game.evaluations, plan.cost)
     if not isinstance(game, RSquaredGame):
         if plan.cost > MANY_REFITS:
-            reporter.note(f"This takes {'up to ' if plan.sampling else ''}{plan.cost + 1:,.0f} refits of the model.")
+            more = ", and as many again for the residuals" if plan.sampling and residuals else ""
+            count = f"{'up to ' if plan.sampling else ''}{plan.cost + 1:,.0f}"
+            reporter.note(f"This takes {count} refits of the model{more}.")
     elif plan.method == "exact":
         coefficients = spectrum.walsh_hadamard(game.table()[:, None, None])
         game.report(int(plan.cost))
