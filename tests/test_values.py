@@ -99,6 +99,17 @@ def test_gaussian_with_more_columns_than_rows(numbers):
     assert "unreliable" in result.run.warnings[0]
 
 
+def test_a_wide_linear_model_gets_one_sampled_matrix_for_all_rows(numbers, monkeypatch):
+    frame, target = numbers[0].assign(copy=lambda x: x.a, flat=2.0), np.digitize(numbers[1], [0, 1])
+    model = make_pipeline(SimpleImputer(), LogisticRegression()).fit(frame, target)
+    rows = frame[:6].assign(flat=3.0, b=lambda x: x.b.shift())
+    exact = explain(model, rows, frame, value="gaussian", class_="all")
+    monkeypatch.setattr("shapcli.values.shortcuts.affine.MAX_EXACT_PLAYERS", 0)
+    sampled = explain(model, rows, frame, value="gaussian", class_="all")
+    assert (sampled.run.method, sampled.run.accuracy) == ("linear", "sampled")
+    assert_matches(sampled, exact.attributions, atol=1e-5)
+
+
 def test_gaussian_takes_missing_values(numbers):
     frame, target = numbers
     holed = frame.mask(np.random.default_rng(0).random(frame.shape) < 0.05)

@@ -95,9 +95,15 @@ def project(gram: Floats, cross: Floats, points: Floats, coalitions: Bools) -> F
     result = np.empty((c, m, r, t))
     for chain in chains(gram, coalitions):
         loadings = chain.whiten.transpose(0, 2, 1) @ cross  # (g, columns, t)
-        for rows in spans(r, FACTOR_CELLS // chain.known.size):
+        g, length, _ = chain.known.shape
+        sizes = chain.known.sum(axis=2)
+        for rows in spans(r, FACTOR_CELLS // (g * width * min(length, t))):
             scores = by_slot[:, rows][chain.slots] @ chain.whiten  # (g, r, columns)
-            revealed = scores[:, None] * chain.known[:, :, None]
-            moved = revealed.reshape(len(scores), -1, width) @ loadings
-            result[chain.slots[:, None], chain.steps, rows] = moved.reshape(*revealed.shape[:3], t)
+            if t < length:  # a running sum then serves the whole chain for less than a product per coalition
+                sums = np.zeros((g, width + 1, scores.shape[1], t))
+                np.cumsum(scores.transpose(0, 2, 1)[..., None] * loadings[:, :, None], axis=1, out=sums[:, 1:])
+                moved = sums[np.arange(g)[:, None], sizes]
+            else:
+                moved = (scores[:, None] * chain.known[:, :, None]).reshape(g, -1, width) @ loadings
+            result[chain.slots[:, None], chain.steps, rows] = moved.reshape(g, length, -1, t)
     return result.transpose(2, 0, 1, 3)

@@ -24,7 +24,7 @@ class Gaussian(ValueFunction):
     name = "gaussian"
     #: What to do when the model fails on a draw.
     impossible_draws = "Normal draws can be impossible, such as a negative count. Use --value copula."
-    shortcuts: ClassVar[Mapping[str, str]] = {"linear": "shapcli.values.shortcuts.affine:AffineShortcut"}
+    shortcuts: ClassVar[Mapping[str, str]] = {"linear": "shapcli.values.shortcuts.affine:affine_shortcut"}
 
     def __init__(self, setting: Setting) -> None:
         super().__init__(setting)

@@ -19,7 +19,7 @@ BORROWINGS = (0.01, 0.1, 1.0, 10.0, 100.0)
 #: Each cluster is drawn toward the whole table's shares of the states as if by this many rows.
 STATE_PRIOR = 0.5
 EM_STEPS = 60
-#: Gains in mean log-likelihood: one too small to go on with EM (more for many clusters), and one too small for more clusters.
+#: Gains in mean log-likelihood that are too small to go on with EM, per root cluster, and to take more clusters.
 SETTLED = 5e-4
 WORTHWHILE = 5e-3
 BLOCK_CELLS = 1 << 17

@@ -3,14 +3,18 @@
 import numpy as np
 
 from shapcli.core.arrays import Floats, Ints, spans
+from shapcli.core.attribution import Attribution
 from shapcli.core.conditioning import explained
 from shapcli.core.game import Batch, Game
+from shapcli.solvers.sampling.sampler import Sampling
 from shapcli.values.ladder import standardized
 from shapcli.values.least_squares import NormalEquations
+from shapcli.values.reinsertion import paired_estimate, summarise
 
 #: Up to this many players, a table of every coalition takes about a second.
 TABLE_PLAYERS = 20
 SWEEP_CELLS = 1 << 20
+FIRST_ROUND_PAIRS = 32
 
 
 class RSquaredGame(Game):
@@ -29,6 +33,21 @@ class RSquaredGame(Game):
 
     def evaluate(self, batch: Batch) -> Floats:
         return np.broadcast_to(explained(self.joint, batch.coalitions[..., self.player]), batch.shape)[..., None]
+
+    def sample(self, sampling: Sampling) -> Attribution:
+        """By reinsertion, so each player must have one column. An order counts as one fit per prefix."""
+        gram, cross, rng = self.joint[:-1, :-1], self.joint[:-1, -1:], np.random.default_rng(sampling.seed)
+        most, tolerance = sampling.budget // (cost := 2 * (self.n_players - 1)), sampling.tolerance
+        estimates: list[Floats] = []
+        while True:
+            due = most if tolerance is None else min(most, max(FIRST_ROUND_PAIRS, 2 * len(estimates)))
+            while len(estimates) < due:
+                estimates.append(paired_estimate(gram, cross, rng)[None] @ cross[:, 0])
+                self.report(cost)
+            values, errors = summarise(np.array(estimates), self.full_values)
+            unsettled = tolerance is not None and errors.max() > tolerance * np.abs(values).max()
+            if due == most or not unsettled:
+                return Attribution(values, np.zeros(1), errors, unsettled=int(unsettled))
 
     def table(self) -> Floats:
         """Every coalition's value, by bitmask. The widest players go first, while there are few matrices to update."""

@@ -22,7 +22,6 @@ from shapcli.inputs.model_file import ModelFile, load_model
 from shapcli.inputs.tables import open_table
 from shapcli.models.model import Model, flatten
 from shapcli.values.r_squared import RSquaredGame
-from shapcli.values.r_squared_orders import sample_orders
 from shapcli.workflows.explain import MANY_REFITS
 from shapcli.workflows.fit_data import FitData
 from shapcli.workflows.parallel import open_workers
@@ -180,5 +179,5 @@ def _solve(game: Game, plan: Plan, residuals: bool, reporter: Reporter) -> Attri
         found = spectrum.residuals(coefficients, game.precision) if residuals else None
         return Attribution(spectrum.shapley_values(coefficients), np.zeros(1), None, found)
     elif plan.sampling and plan.method == "permutation" and len(game.player) == game.n_players > 1:
-        return sample_orders(game, plan.sampling)
+        return game.sample(plan.sampling)
     return plan.solve(game, residuals)

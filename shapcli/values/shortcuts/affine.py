@@ -5,22 +5,43 @@ import numpy as np
 from shapcli.core.arrays import Bools, Floats, equal_rows
 from shapcli.core.attribution import Attribution
 from shapcli.core.errors import Unsuitable
+from shapcli.core.options import DEFAULT_TOLERANCE
 from shapcli.core.runtime import Reporter
+from shapcli.models.encoding import spread_sample
 from shapcli.solvers.exact import solve_exact
+from shapcli.solvers.sampling.sampler import Sampling, solve_sampled
 from shapcli.values.base import Rows, Shortcut
 from shapcli.values.gaussian import Gaussian, GaussianGame
+from shapcli.values.reinsertion import paired_estimate, summarise
 
-MAX_PLAYERS = 16
+#: The most players whose coalitions the default budget can all visit.
+MAX_EXACT_PLAYERS = 19
+MAX_SAMPLED_PLAYERS = 400
+#: A sampled matrix is kept as this many independent ones, whose spread gives each row its standard errors.
+REPEATS = 24
+PROBE_ROWS = 128
+HELD_CELLS = 1 << 22
 
 
-class AffineShortcut(Shortcut):
-    def __init__(self, value: Gaussian, reporter: Reporter) -> None:
-        if value.nonlinearity:
-            raise Unsuitable(value.nonlinearity)
-        if len(value.setting.players) > MAX_PLAYERS:
-            raise Unsuitable(f"its matrix sums over every coalition, which stops at {MAX_PLAYERS} features")
-        self.value = value
-        self.step = np.where(value.normal.deviations > 0, value.normal.deviations, np.abs(value.normal.mean) + 1)
+def affine_shortcut(value: Gaussian, reporter: Reporter) -> Shortcut:
+    players = value.setting.players
+    if value.nonlinearity:
+        raise Unsuitable(value.nonlinearity)
+    if len(players) <= MAX_EXACT_PLAYERS:
+        return ExactMatrix(value)
+    if len(players) > MAX_SAMPLED_PLAYERS or len(players) < len(players.of_column):
+        raise Unsuitable(f"it takes {MAX_SAMPLED_PLAYERS} features, or {MAX_EXACT_PLAYERS} if some are groups")
+    return SampledMatrix(value)
+
+
+def _steps(value: Gaussian) -> Floats:
+    """A unit for each column, even a constant one."""
+    return np.where(value.normal.deviations > 0, value.normal.deviations, np.abs(value.normal.mean) + 1)
+
+
+class ExactMatrix(Shortcut):
+    def __init__(self, value: Gaussian) -> None:
+        self.value, self.step = value, _steps(value)
         self.matrices: dict[bytes, Floats] = {}
 
     def solve(self, rows: Rows, residuals: bool, threads: int) -> Attribution:
@@ -42,3 +63,39 @@ class AffineShortcut(Shortcut):
             values[1:] -= values[0]
             self.matrices[missing.tobytes()] = values
         return self.matrices[missing.tobytes()]
+
+
+class SampledMatrix(Shortcut):
+    """Sampled once, until rows of the reference meet the tolerance, so that a row does not depend on its company."""
+
+    accuracy = "sampled"
+
+    def __init__(self, value: Gaussian) -> None:
+        self.value, self.step, setting = value, _steps(value), value.setting
+        n, gram, rng = len(self.step), value.normal.correlation, np.random.default_rng(setting.seed)
+        self.sampling = Sampling("permutation", setting.budget, DEFAULT_TOLERANCE, setting.seed)
+        self.sampling.check(n)
+        self.slopes = value.predict(value.normal.mean + np.diag(self.step)) - value.draw_values  # (columns, outputs)
+        self.block_rows = max(1, HELD_CELLS // (REPEATS * self.slopes.size))
+        probes = np.nan_to_num(value.normal.standardize(value.numbers(spread_sample(setting.reference, PROBE_ROWS))))
+        self.sums, self.count = np.zeros((REPEATS, self.slopes.shape[1], n, n)), 0
+        while True:
+            for _ in range(max(self.count, 1)):
+                self.sums += [paired_estimate(gram, gram @ self.slopes, rng) for _ in range(REPEATS)]
+                self.count += 1
+            values, errors = self._apply(probes)
+            settled = (errors.max(axis=2) <= DEFAULT_TOLERANCE * np.abs(values).max(axis=2)).all()
+            if settled or 4 * self.count * REPEATS * n > setting.budget:
+                break
+
+    def _apply(self, scores: Floats) -> tuple[Floats, Floats]:
+        estimates = np.moveaxis(np.tensordot(self.sums, scores / self.count, (3, 1)), 3, 1)
+        return summarise(estimates, scores @ self.slopes)
+
+    def solve(self, rows: Rows, residuals: bool, threads: int) -> Attribution:
+        value, data = self.value, self.value.numbers(rows.frame)
+        values, errors = self._apply(np.nan_to_num((data - value.normal.mean) / self.step))
+        if (gaps := np.isnan(data).any(axis=1)).any():  # each pattern of gaps would need its own matrix
+            found = solve_sampled(GaussianGame(value, data[gaps]), self.sampling)
+            values[gaps], errors[gaps] = found.values, found.errors
+        return Attribution(values, value.draw_values[0], errors)

@@ -1,0 +1,49 @@
+"""Sampled Shapley values of linear projections, for players of one column each.
+
+Take a player out of a random order and put it back at every position: the mean of its gains is an unbiased
+estimate in which position, the main source of noise, plays no part. One Cholesky factor and its inverse give
+all n² such gains, as what each later column would add to a prefix and what each earlier one would cost it.
+"""
+
+import numpy as np
+
+from shapcli.core.arrays import Floats, Ints, ratio
+
+
+def paired_estimate(gram: Floats, cross: Floats, rng: np.random.Generator) -> Floats:
+    """(t, players, columns): times x, estimates the game `cross[S]' gram[S,S]^-1 x[S]`; cross is (columns, t)."""
+    order = rng.permutation(len(gram))
+    return (_estimate(gram, cross, order) + _estimate(gram, cross, order[::-1])) / 2
+
+
+def _estimate(gram: Floats, cross: Floats, order: Ints) -> Floats:
+    from scipy.linalg.lapack import dpotrf, dtrtri
+
+    factor = dpotrf(gram[order][:, order].T, lower=True, overwrite_a=True)[0]
+    whiten = dtrtri(factor, lower=True)[0]
+    steps = (whiten @ cross[order]).T[:, None]
+    # [i, k] of each: column i's slope when it joins the first k columns, and when it is among the first k + 1.
+    joining = _from_right(factor * steps) / (_from_right(factor * factor) + 1e-300)
+    among = np.cumsum(whiten.T * steps, axis=2) / (np.cumsum(whiten.T**2, axis=1) + 1e-300)
+    # Each slope multiplies the part of x_i that the others leave open. Both halves hold i's own position.
+    weights = factor * np.cumsum(joining, axis=2) + whiten.T * _from_right(among) - np.eye(len(order)) * steps
+    back = np.argsort(order)
+    return weights[:, back] @ whiten[:, back] / len(order)
+
+
+def _from_right(terms: Floats) -> Floats:
+    return np.cumsum(terms[..., ::-1], axis=-1)[..., ::-1]
+
+
+def summarise(estimates: Floats, total: Floats) -> tuple[Floats, Floats]:
+    """Means and standard errors of (repeats, ..., players) estimates whose true total, (...), is known.
+
+    The total's error goes back to the players in proportion to their spread.
+    """
+    from scipy.special import stdtrit
+
+    spread = estimates.std(axis=0)
+    blame = ratio(spread, spread.sum(axis=-1, keepdims=True))
+    estimates = estimates + (total - estimates.sum(axis=-1))[..., None] * blame
+    widening = stdtrit(len(estimates) - 1, 0.975) / 1.96
+    return estimates.mean(axis=0), widening * estimates.std(axis=0, ddof=1) / len(estimates) ** 0.5
