@@ -1,5 +1,6 @@
 """The model files that people really have."""
 
+import hashlib
 import pickle
 
 import cloudpickle
@@ -48,7 +49,9 @@ def predicted(outcome):
 )
 def test_every_format_loads(name, write, fitted, numbers, attempt, tmp_path):
     write(fitted, tmp_path / name)
-    assert predicted(attempt(tmp_path / name)) == pytest.approx(fitted.predict(numbers[0])[0])
+    outcome = attempt(tmp_path / name)
+    assert predicted(outcome) == pytest.approx(fitted.predict(numbers[0])[0])
+    assert outcome.json["provenance"]["model_sha256"] == hashlib.sha256((tmp_path / name).read_bytes()).hexdigest()
 
 
 @pytest.mark.parametrize("module", ["__main__", "own_classes", "old.package"])
@@ -66,7 +69,8 @@ def test_own_code_reaches_a_process_that_cannot_import_it(save, tmp_path):
     saved.write_bytes(b"\x80\x02c__main__\nDoubler\n)\x81.")
     models = load_model(f"{function}:predict").model, load_model(str(saved), [str(save("k.py", CLASSES))]).model
     saved.write_bytes(cloudpickle.dumps(models))
-    code = "import pickle, sys; f, m = pickle.load(open(sys.argv[1], 'rb')); print(f({'a': 1}), m.predict({'a': 2}))"
+    code = "import hashlib
+import pickle, sys; f, m = pickle.load(open(sys.argv[1], 'rb')); print(f({'a': 1}), m.predict({'a': 2}))"
     assert run_python("-c", code, saved).out == "2 4\n"
 
 

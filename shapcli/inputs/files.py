@@ -40,9 +40,9 @@ def open_input(path: str) -> Iterator[BinaryIO]:
         yield file
 
 
-def sha256(file: BinaryIO) -> str:
+def sha256(file: BinaryIO, step: int = 1 << 20) -> str:
     digest = hashlib.sha256()
-    while piece := file.read(1 << 20):
+    while piece := file.read(step):
         digest.update(piece)
     file.seek(0)
     return digest.hexdigest()

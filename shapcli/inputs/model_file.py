@@ -1,7 +1,9 @@
 """Loads a model: a pickle, joblib, .skops or native file, or a function in a Python file."""
 
+import os
 import re
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from types import ModuleType
 from typing import Any, BinaryIO
@@ -59,11 +61,23 @@ def load_model(spec: str, imports: Sequence[str] = (), trusted: Sequence[str] = 
     if path.endswith(".py"):
         return _load_function(path, function)
     name = display_name(spec)
-    with open_input(spec) as file:
-        digest = sha256(file)
+    with open_input(spec) as file, ThreadPoolExecutor(1) as pool:
+        # A file that can be opened twice is hashed while it loads.
+        hashing = pool.submit(_hash_file, spec) if spec != "-" and _is_ordinary(spec) else None
+        digest = None if hashing else sha256(file)
         loaded, warnings = _load_saved(file, name, modules, trusted)
-    found = ModelFile.of(loaded, name, digest)
+    found = ModelFile.of(loaded, name, hashing.result() if hashing else digest)
     return replace(found, warnings=(*warnings, *found.warnings))
+
+
+def _is_ordinary(path: str) -> bool:
+    """On some systems a second handle on /dev/stdin or /dev/fd/3 shares its place with the first."""
+    return os.path.isfile(path) and not path.startswith("/dev/")
+
+
+def _hash_file(path: str) -> str:
+    with open_input(path) as file:
+        return sha256(file, 1 << 24)  # each step waits its turn at the interpreter, so they are few
 
 
 def _load_saved(file: BinaryIO, name: str, modules: list[ModuleType], trusted: Sequence[str]) -> tuple[Any, list[str]]:
