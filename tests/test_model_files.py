@@ -69,8 +69,7 @@ def test_own_code_reaches_a_process_that_cannot_import_it(save, tmp_path):
     saved.write_bytes(b"\x80\x02c__main__\nDoubler\n)\x81.")
     models = load_model(f"{function}:predict").model, load_model(str(saved), [str(save("k.py", CLASSES))]).model
     saved.write_bytes(cloudpickle.dumps(models))
-    code = "import hashlib
-import pickle, sys; f, m = pickle.load(open(sys.argv[1], 'rb')); print(f({'a': 1}), m.predict({'a': 2}))"
+    code = "import pickle, sys; f, m = pickle.load(open(sys.argv[1], 'rb')); print(f({'a': 1}), m.predict({'a': 2}))"
     assert run_python("-c", code, saved).out == "2 4\n"
 
 
