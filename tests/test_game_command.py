@@ -178,6 +178,7 @@ def test_other_formats(cli):
     ("command", "words"),
     [
         ("miners --n 0", "1 to 100,000"),
+        ("miners --n 10001 --method kernel", "10,000 players"),
         ("miners --n 11 --steps", "10 players"),
         ("miners --payoff 1,2", "2 amounts for 3 players"),
         ("miners --payoff 1,nan,0", "'nan'"),

@@ -15,8 +15,9 @@ from shapcli.games.nucleolus import ExcessProgram
 
 MAX_PLAYERS = 100_000
 MAX_SUPERADDITIVE_PLAYERS = 18
-#: Memberships in one batch of coalitions.
+#: Memberships in one batch of coalitions, and in all that sampling looks at by default.
 BATCH_CELLS = 1 << 21
+SAMPLED_CELLS = 10**9
 
 
 class TooLarge(Exception):
@@ -34,6 +35,7 @@ class CooperativeGame(Game):
         if not 1 <= n_players <= MAX_PLAYERS:
             raise InputError(f"The game has {n_players:,} players.", f"Give 1 to {MAX_PLAYERS:,}.")
         self.n_players, self.batch_size = n_players, BATCH_CELLS // n_players
+        self.default_budget = min(self.default_budget, SAMPLED_CELLS // n_players)
 
     @abstractmethod
     def worth(self, members: Bools) -> Floats:

@@ -24,6 +24,8 @@ from shapcli.workflows.plan import make_plan
 
 GAME_SCHEMA = "shapcli/game/1"
 GAME_METHODS = ("auto", "exact", "kernel", "permutation")
+#: One order of the players takes time in proportion to their square.
+MAX_SAMPLED_PLAYERS = 10_000
 Answer = TypeVar("Answer")
 
 
@@ -120,6 +122,9 @@ class _Study:
                 cause = f"Exact Shapley values of this game are not computed {next(iter(self.skipped))}."
                 raise InputError(cause, "Use --method kernel.")
             options = replace(options, method="kernel")
+        if game.n_players > MAX_SAMPLED_PLAYERS:
+            cause = f"Sampling stops at {MAX_SAMPLED_PLAYERS:,} players; there are {game.n_players:,}."
+            raise InputError(cause, "Try a smaller game." if self.skipped else "Use --method auto.")
         plan = make_plan(game, options)
         game.on_batch = lambda _: reporter.progress(game.evaluations, plan.cost)
         found = plan.solve(game, residuals=False)
