@@ -128,9 +128,9 @@ def test_another_scikit_learn_version_is_reported(attempt, fitted, tmp_path, mon
         assert attempt(tmp_path / "m.pkl").refused("pip install scikit-learn==1.2.2")
 
 
-def test_a_step_left_beside_the_model_is_reported(attempt, fitted, numbers, save):
+def test_a_step_left_beside_the_model_is_refused(attempt, fitted, numbers, save):
     outcome = attempt(save("m.pkl", {"model": fitted, "scaler": StandardScaler().fit(numbers[0])}))
-    assert "'scaler'" in outcome.json["warnings"][0]
+    assert outcome.refused("'scaler'", "Pipeline")
 
 
 def test_what_a_model_prints_stays_out_of_the_result(attempt, save, numbers):

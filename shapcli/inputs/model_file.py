@@ -40,12 +40,12 @@ class ModelFile:
             return cls(loaded, name, digest)
         key = "model" if "model" in loaded else _only_model(loaded, name)
         data, target = loaded.get("data"), loaded.get("target")
-        steps = [other for other, value in loaded.items() if other != key and hasattr(value, "transform")]
-        steps = [step for step in steps if hasattr(loaded[step], "fit")]
-        warnings = [
-            f"{name} also holds {listing(steps)}, which shapcli does not apply. If the model needs that, "
-            "save them together as a Pipeline."
-        ] * bool(steps)
+        if steps := [other for other, value in loaded.items() if other != key and _prepares_features(value)]:
+            raise InputError(
+                f"{name} also holds {listing(steps)}, so it is unclear whether the model takes the rows as they are.",
+                "Save the steps and the model together as a Pipeline, or save the model alone.",
+            )
+        warnings = []
         is_table = len(getattr(data, "shape", ())) == 2
         if data is not None and not is_table:
             warnings.append(f"The 'data' in {name} is a {type(data).__name__}, not a DataFrame, so it is not used.")
@@ -68,6 +68,11 @@ def load_model(spec: str, imports: Sequence[str] = (), trusted: Sequence[str] = 
         loaded, warnings = _load_saved(file, name, modules, trusted)
     found = ModelFile.of(loaded, name, hashing.result() if hashing else digest)
     return replace(found, warnings=(*warnings, *found.warnings))
+
+
+def _prepares_features(thing: Any) -> bool:
+    """A fitted scaler or encoder of columns; not an encoder of the target, nor another model."""
+    return hasattr(thing, "transform") and hasattr(thing, "n_features_in_") and not hasattr(thing, "predict")
 
 
 def _is_ordinary(path: str) -> bool:

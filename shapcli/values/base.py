@@ -13,7 +13,7 @@ from shapcli.core.attribution import Attribution
 from shapcli.core.errors import Unsuitable
 from shapcli.core.game import DEFAULT_BUDGET, Game
 from shapcli.core.players import Players
-from shapcli.core.runtime import Reporter, Workers
+from shapcli.core.runtime import Reporter
 from shapcli.models.predictor import Predictions, Predictor
 
 
@@ -77,7 +77,6 @@ class ValueFunction(ABC):
         self.setting = setting
         self.warnings: list[str] = []
         self.diagnostics: dict[str, Any] = {}
-        self.workers = Workers()
 
     @abstractmethod
     def game(self, frame: pd.DataFrame) -> Game: ...

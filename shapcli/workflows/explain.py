@@ -46,8 +46,10 @@ def prepare_job(scene: Scene, value_name: str | None, workers: Workers, reporter
     few = not scene.more_rows and len(scene.first.frame) <= FEW_ROWS
     if options.residuals is None and not few:
         reporter.note(f"Residuals are off for more than {FEW_ROWS} rows; --residuals turns them on.")
+    residuals = few if options.residuals is None else options.residuals
+    least_residual_budget = options.budget or SHORTCUT_RESIDUAL_BUDGET
     solver: Shortcut | Plan
-    if found := _find_shortcut(value, options.method, warnings, reporter):
+    if found := _find_shortcut(value, options, warnings, reporter):
         method, solver = found
         accuracy, task_rows = solver.accuracy, solver.block_rows
     else:
@@ -58,9 +60,12 @@ def prepare_job(scene: Scene, value_name: str | None, workers: Workers, reporter
         if value.ends_at_refit:
             task_rows = len(scene.first.frame)
         if value.refits and solver.cost > MANY_REFITS:
-            reporter.note(
-                f"This takes {'up to ' if solver.sampling else ''}{solver.cost + 1:,.0f} refits of the model."
-            )
+            reporter.note(_refits_ahead(solver, residuals))
+        # Sampled residuals may double a row's evaluations, counting its share of those for the base value.
+        share = min(SHORTCUT_RESIDUAL_BUDGET, game.n_components // FEW_ROWS)
+        least_residual_budget = share if solver.sampling else int(solver.cost)
+    if options.residuals and not value.refits:
+        least_residual_budget = options.budget or ASKED_RESIDUAL_BUDGET
     run = Run(
         value_function=name,
         method=method,
@@ -78,16 +83,14 @@ def prepare_job(scene: Scene, value_name: str | None, workers: Workers, reporter
     if "sampled_from" in reference:
         holds = "are exact" if run.accuracy == "exact" else "and their standard errors hold"
         run.warn(f"The values {holds} for this sample of {reference['rows']:,} reference rows only.")
-    residuals = few if options.residuals is None else options.residuals
-    return Job(run, value, solver, residuals, _least_residual_budget(solver, value, options)), task_rows
+    return Job(run, value, solver, residuals, least_residual_budget), task_rows
 
 
-def _least_residual_budget(solver: Shortcut | Plan, value: ValueFunction, options: SolveOptions) -> int:
-    if options.residuals and not value.refits:
-        return options.budget or ASKED_RESIDUAL_BUDGET
-    if isinstance(solver, Plan):
-        return 0 if solver.sampling else int(solver.cost)
-    return options.budget or SHORTCUT_RESIDUAL_BUDGET
+def _refits_ahead(plan: Plan, residuals: bool) -> str:
+    if plan.sampling is None:
+        return f"This takes {plan.cost + 1:,.0f} refits of the model."
+    more = ", and as many again for the residuals" if residuals else ""
+    return f"This takes up to {plan.cost + 1:,.0f} refits of the model{more}."
 
 
 def run_job(
@@ -127,14 +130,17 @@ def run_job(
 
 
 def _find_shortcut(
-    value: ValueFunction, method: str, warnings: list[str], reporter: Reporter
+    value: ValueFunction, options: SolveOptions, warnings: list[str], reporter: Reporter
 ) -> tuple[str, Shortcut] | None:
-    if method in GENERAL_METHODS:
+    if (method := options.method) in GENERAL_METHODS:
         return None
     # `deep` is an approximation, so it runs only when asked for.
     for name in [each for each in value.shortcuts if each != "deep"] if method == "auto" else [method]:
         try:
-            return name, value.shortcut(name, reporter)
+            shortcut = value.shortcut(name, reporter)
+            if shortcut.accuracy == "sampled" and (options.tolerance or options.budget):
+                raise Unsuitable("at this width it samples to the default tolerance only")
+            return name, shortcut
         except Unsuitable as reason:
             if method != "auto":
                 raise InputError(f"--method {name} does not apply: {reason}.", "Use --method auto.") from None

@@ -17,6 +17,7 @@ from shapcli.solvers.sampling.sampler import MIN_VISITS, Sampling, solve_sampled
 SMALL_GAME = 20_000
 #: With no budget given, enumeration is refused past this many evaluations a row.
 HOPELESS = 4e9
+SAFE_PLAYERS = 16
 
 
 @dataclass(frozen=True)
@@ -39,15 +40,17 @@ def make_plan(game: Game, options: SolveOptions, more_rows: bool = False) -> Pla
     method, given = options.method, options.budget
     budget = given or game.default_budget
     tolerance = options.tolerance or (None if given else DEFAULT_TOLERANCE)
+    # A later row may differ from the reference in more features than any row so far.
+    any_row = more_rows and (bool(given) or game.n_players > SAFE_PLAYERS)
     if method in ("exact", "low-order"):
-        cost, widest = _exact_cost(game, np.inf, more_rows and bool(given))
+        cost, widest = _exact_cost(game, np.inf, any_row)
         _check_enumerable(method, widest, cost / game.n_components * MIN_VISITS if game.drawn else cost, given)
         if not game.drawn:
             return Plan(method, cost)
         budget = given or max(budget, 64 << widest)
     elif method != "permutation" and not game.drawn:
         limit = budget if method == "auto" or given else min(budget, SMALL_GAME)
-        cost, widest = _exact_cost(game, limit, more_rows and bool(given))
+        cost, widest = _exact_cost(game, limit, any_row)
         if cost <= limit and widest <= MAX_EXACT_PLAYERS:
             return Plan("exact" if method == "auto" else method, cost)
     if method == "auto":
