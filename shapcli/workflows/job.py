@@ -55,11 +55,11 @@ class Job:
 
     def explain(self, block: Block) -> Done:
         rows = Rows(block.frame, block.numbers, self.value.setting.predictor.predict(block.frame))
-        game = cache(lambda: self.value.game(block.frame))
+        game = cache(lambda: self._game(block))
         if isinstance(self.solver, Shortcut):
             found, evaluations = self.solver.solve(rows, self.residuals, self.threads), 0
         else:
-            game().on_batch, game().workers = self.on_batch, self.workers
+            game().on_batch = self.on_batch
             found = self.solver.solve(game(), self.residuals, rows.numbers, rows.predictions.wanted)
             evaluations, game().on_batch = game().evaluations, None
         warning = None
@@ -71,6 +71,11 @@ class Job:
         return Done(
             self._entries(block, rows, found, refit, extras), len(block.frame), evaluations, found.unsettled, warning
         )
+
+    def _game(self, block: Block) -> Game:
+        game = self.value.game(block.frame)
+        game.workers = self.workers
+        return game
 
     def _entries(
         self,
