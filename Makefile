@@ -6,7 +6,7 @@ python = $(firstword $(wildcard $(HOME)/.pyenv/versions/$(1).*/bin/python) pytho
 BENCH_PYTHON ?= $(call python,3.12)
 BENCH_VENV := .venv-bench
 
-.PHONY: demo test test-oldest test-newest lint bench images
+.PHONY: demo test test-oldest test-newest test-install lint bench images
 
 demo: $(VENV)/.base
 	$(BIN)/python sample_data/train.py build
@@ -26,6 +26,9 @@ test-oldest:
 
 test-newest:
 	$(MAKE) test VENV=.venv-newest PYTHON=$(call python,3.13)
+
+test-install:
+	PYTHON=$(PYTHON) .ci/install-check
 
 lint: $(VENV)/.lint
 	$(BIN)/ruff check .

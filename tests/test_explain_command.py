@@ -53,7 +53,7 @@ def test_every_format_carries_the_same_numbers(cli, models, tmp_path):
     rows = cli(*arguments, "--json").json["rows"]
     assert [json.loads(line) for line in cli(*arguments, "--format", "jsonl").out.splitlines()] == rows
     assert cli(*arguments, "-o", tmp_path / "out.parquet").code == 0
-    text = pd.read_csv(io.StringIO(cli(*arguments, "--format", "csv").out), float_precision="round_trip")
+    text = pd.read_csv(io.StringIO(cli(*arguments, "--format", "csv").out), converters={"shap_debt": float})
     for flat in (text, pd.read_parquet(tmp_path / "out.parquet")):
         assert list(flat)[:6] == ["row", "id", "output", "base_value", "prediction", "shap_age"]
         assert flat.row.tolist() == [2, 3, 7] and flat.id.tolist() == [row["id"] for row in rows]

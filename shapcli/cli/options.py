@@ -1,17 +1,23 @@
 """Options that several commands share."""
 
+from collections.abc import Collection
 from typing import Annotated, Any
 
 import typer
 
 from shapcli.core.errors import InputError
-from shapcli.core.options import METHODS, VALUE_FUNCTIONS
+from shapcli.core.options import METHODS, SCALES, VALUE_FUNCTIONS
+from shapcli.output.destination import TEXT_FORMATS
 
 DATA, GAME, SOLVING, OUTPUT, RUNNING = "Data", "What to explain", "How to solve it", "Output", "Running"
 
 
-def option(*names: str, help: str, panel: str, metavar: str | None = None) -> Any:
-    return typer.Option(*names, help=help, rich_help_panel=panel, metavar=metavar, show_default=False)
+def option(*names: str, help: str, panel: str, metavar: str | None = None, choices: Collection[str] = ()) -> Any:
+    """`choices` are offered by shell completion."""
+    complete = (lambda: list(choices)) if choices else None
+    return typer.Option(
+        *names, help=help, rich_help_panel=panel, metavar=metavar, show_default=False, autocompletion=complete
+    )
 
 
 Model = Annotated[
@@ -42,9 +48,12 @@ Trusted = Annotated[
 ]
 
 VALUE_HELP = f"The value function: {', '.join(VALUE_FUNCTIONS)}."
-Value = Annotated[str | None, option("--value", metavar="NAME", panel=GAME, help=VALUE_HELP)]
+Value = Annotated[str | None, option("--value", metavar="NAME", panel=GAME, help=VALUE_HELP, choices=VALUE_FUNCTIONS)]
 Scale = Annotated[
-    str, option("--scale", metavar="NAME", panel=GAME, help="auto, response (probability) or raw (log-odds).")
+    str,
+    option(
+        "--scale", metavar="NAME", panel=GAME, help="auto, response (probability) or raw (log-odds).", choices=SCALES
+    ),
 ]
 Class = Annotated[str | None, option("--class", metavar="LABEL", panel=GAME, help="The class or output, or all.")]
 Groups = Annotated[
@@ -52,7 +61,9 @@ Groups = Annotated[
     option("--group", metavar="NAME=a,b", panel=GAME, help="Make columns one player. Repeatable."),
 ]
 
-Method = Annotated[str, option("--method", metavar="NAME", panel=SOLVING, help=f"{', '.join(METHODS)}.")]
+Method = Annotated[
+    str, option("--method", metavar="NAME", panel=SOLVING, help=f"{', '.join(METHODS)}.", choices=METHODS)
+]
 Budget = Annotated[int | None, option("--budget", metavar="N", panel=SOLVING, help="The most evaluations for one row.")]
 Tolerance = Annotated[
     float | None,
@@ -70,7 +81,13 @@ Seed = Annotated[int, option("--seed", metavar="N", panel=SOLVING, help="Fixes e
 
 Format = Annotated[
     str | None,
-    option("--format", metavar="NAME", panel=OUTPUT, help="table (default), json, jsonl, csv or markdown."),
+    option(
+        "--format",
+        metavar="NAME",
+        panel=OUTPUT,
+        help="table (default), json, jsonl, csv or markdown.",
+        choices=TEXT_FORMATS,
+    ),
 ]
 Json = Annotated[bool, option("--json", panel=OUTPUT, help="Short for --format json.")]
 Output = Annotated[
