@@ -56,9 +56,10 @@ def prepare_job(scene: Scene, value_name: str | None, workers: Workers, reporter
         game = value.game(scene.first.frame)
         solver = make_plan(game, options, scene.more_rows)
         method, accuracy = solver.method, "sampled" if solver.sampling else "exact"
-        task_rows = max(SHARING_ROWS if game.shares_work else 1, int(TASK_EVALUATIONS // max(solver.cost, 64)))
-        if value.ends_at_refit:
-            task_rows = len(scene.first.frame)
+        task_rows = len(scene.first.frame)
+        if not value.ends_at_refit:
+            spread = task_rows // (2 * TASKS_PER_WORKER * workers.count)
+            task_rows = _task_rows(solver, game.shares_work, spread)
         if value.refits and solver.cost > MANY_REFITS:
             reporter.note(_refits_ahead(solver, residuals))
         # Sampled residuals may double a row's evaluations, counting its share of those for the base value.
@@ -84,6 +85,13 @@ def prepare_job(scene: Scene, value_name: str | None, workers: Workers, reporter
         holds = "are exact" if run.accuracy == "exact" else "and their standard errors hold"
         run.warn(f"The values {holds} for this sample of {reference['rows']:,} reference rows only.")
     return Job(run, value, solver, residuals, least_residual_budget), task_rows
+
+
+def _task_rows(plan: Plan, shares_work: bool, spread: int) -> int:
+    """`spread` is the most rows that still leave each worker plenty of tasks."""
+    rows = max(SHARING_ROWS if shares_work else 1, int(TASK_EVALUATIONS // max(plan.cost, 64)))
+    # Most rows meet a tolerance on a small part of their budget.
+    return max(rows, min(spread, 16 * rows)) if plan.sampling and plan.sampling.tolerance else rows
 
 
 def _refits_ahead(plan: Plan, residuals: bool) -> str:
