@@ -11,7 +11,6 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 from sklearn.linear_model import LinearRegression, Ridge
-from sklearn.tree import DecisionTreeRegressor
 
 from shapcli import explain
 from shapcli.analysis.drift import Drift
@@ -249,8 +248,6 @@ def test_a_retrained_model_is_comparable_only_on_the_same_reference(cli, saved, 
     assert cli("diff", saved(unknown), saved(unknown)).refused("data_sha256")
 
 
-def test_two_models_training_counts_are_different_references(cli, saved, numbers):
-    frame, target = numbers
-    trees = (DecisionTreeRegressor(max_depth=2).fit(frame[:n], target[:n]) for n in (100, 200))
-    old, new = (saved(explain(tree, frame[:3])) for tree in trees)
+def test_two_models_training_counts_are_different_references(cli, saved):
+    old, new = (saved(made(values, value_function="tree-path")) for values in (VALUES, 2 * VALUES))
     assert cli("diff", old, new).refused("training counts", "--data") and cli("diff", old, old).code == 0

@@ -129,7 +129,7 @@ def test_long_names_stay_apart_and_on_the_page(figures, plot):
         [np.nan] * 3,
         [1, np.inf, np.nan],
         [True, False, True],
-        np.array(["2020-01-01", "2021-06-01", "NaT"], "M8"),
+        np.array(["2020-01-01", "2021-06-01", "NaT"], "M8[D]"),
     ],
 )
 def test_any_column_and_no_attribution_can_be_drawn(cells):

@@ -15,6 +15,8 @@ from shapcli.core.document import WHOLE, read_residuals
 from shapcli.core.explanation import Explanation, Run
 
 EXTRAS = ("what_if", "steps")
+#: With fewer players, no residual's norm overflows.
+LEAST_TO_OVERFLOW = 32
 
 
 class Inconsistent(Exception):
@@ -48,7 +50,7 @@ def explanation(document: dict[str, Any]) -> Explanation:
         output=_objects([row["output"] for row in rows]),
         base_value=base,
         prediction=prediction,
-        inputs={name: _column([row["inputs"][name] for row in rows]) for name in rows[0]["inputs"]},
+        inputs=_inputs([row["inputs"] for row in rows]),
         attributions=attributions,
         standard_errors=None if errors is None else _matrix(errors, names),
         gap=np.where(adds_up, [row["efficiency"]["gap"] for row in rows], gap),
@@ -77,6 +79,9 @@ def importance(document: dict[str, Any]) -> dict[str, Any]:
 def game(document: dict[str, Any]) -> dict[str, Any]:
     players = document["players"]
     _check_steps(document, players)
+    sized = [*(document["residuals"] or {}).values(), *filter(None, [document["distance_from_additive"]])]
+    if len(players) < LEAST_TO_OVERFLOW and any(each["norm"] is None for each in sized):
+        raise Inconsistent("a residual of so small a game has no norm")
     if parts := document.get("components"):
         sizes = {"games": 1 << len(players), "residuals": len(parts["edges"])}
         if any(len(each) != size for key, size in sizes.items() for each in parts[key].values()):
@@ -125,9 +130,18 @@ def _row_numbers(rows: list[dict[str, Any]]) -> NDArray[Any]:
 
 
 def _matrix(entries: list[dict[str, float]], names: Sequence[str]) -> NDArray[Any]:
+    return np.fromiter(_cells(entries, names), float).reshape(len(entries), -1)
+
+
+def _inputs(entries: list[dict[str, Any]]) -> dict[str, NDArray[Any]]:
+    names = list(entries[0])
+    cells = list(_cells(entries, names))
+    return {name: _column(cells[at :: len(names)]) for at, name in enumerate(names)}
+
+
+def _cells(entries: list[dict[str, Any]], names: Sequence[str]) -> Iterable[Any]:
     picked = map(itemgetter(*names), entries)
-    cells: Iterable[Any] = chain.from_iterable(picked) if len(names) > 1 else picked
-    return np.fromiter(cells, float).reshape(len(entries), -1)
+    return chain.from_iterable(picked) if len(names) > 1 else picked
 
 
 def _floats(values: list[Any] | None) -> NDArray[Any] | None:
@@ -135,7 +149,8 @@ def _floats(values: list[Any] | None) -> NDArray[Any] | None:
 
 
 def _column(values: list[Any]) -> NDArray[Any]:
-    numeric = set(map(type, values)) <= {int, float} and max(map(abs, values)) < WHOLE
+    types = set(map(type, values))
+    numeric = types == {float} or (types <= {int, float} and max(map(abs, values)) < WHOLE)
     return np.array(values) if numeric else _objects(values)
 
 

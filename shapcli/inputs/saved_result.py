@@ -40,8 +40,17 @@ class Saved:
 
 def read_result(path: str) -> Saved:
     name = display_name(path)
-    with open_input(path) as file:
-        document = _parse(file.read(), name)
+    # JSON has no cycles, and looking for them among millions of new objects takes longer than parsing.
+    gc.disable()
+    try:
+        with open_input(path) as file:
+            document = _parse(file.read(), name)
+        return _interpret(document, name)
+    finally:
+        gc.enable()
+
+
+def _interpret(document: Any, name: str) -> Saved:
     label = document.get("schema") if isinstance(document, dict) else None
     match = re.fullmatch(r"shapcli/([a-z]+)/([1-9][0-9]{0,8})", label) if isinstance(label, str) else None
     if not match:
@@ -60,15 +69,11 @@ def read_result(path: str) -> Saved:
 def _parse(content: bytes, name: str) -> Any:
     if not content or content.isspace():
         raise InputError(f"{name} is empty.", "Check that the command that wrote it succeeded.")
-    # JSON has no cycles, and looking for them among millions of new objects takes longer than parsing.
-    gc.disable()
     try:
         return orjson.loads(content)
     except orjson.JSONDecodeError as error:
         cause = f"{name} is damaged or is not one JSON document: {error.msg} at line {error.lineno}."
         raise InputError(cause, REMAKE) from None
-    finally:
-        gc.enable()
 
 
 def _damaged(name: str, flaw: str) -> InputError:

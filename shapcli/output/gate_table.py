@@ -7,7 +7,6 @@ from shapcli.output import wording
 from shapcli.output.destination import View
 from shapcli.output.explanation_table import DEFAULT_TOP
 from shapcli.output.sheet import Column, Sheet, Styled, bars, write_sheets
-from shapcli.output.text import Digits
 
 TONES = {"pass": "good", "inconclusive": "warn", "fail": "bad"}
 #: A feature counts as reversed when this much of its old attribution changed sign.
@@ -49,8 +48,7 @@ def rule_sentence(rule: dict[str, Any]) -> str:
 
 def _add_features(sheet: Sheet, features: list[tuple[str, dict[str, Any]]], top: int) -> None:
     shown, rest = features[:top], features[top:]
-    digits = Digits.fitting(each["mean_change"] for _, each in shown)
-    titles = ["Drift", "", "Old share", "New share", "Mean change"]
+    titles = ["Drift", "", "Old share", "New share"]
     sheet.columns = [Column("Feature", False), *map(Column, titles), Column("", False)]
     # Drift is null when the old attributions are all 0.
     lengths = bars(each["drift"] or 0.0 for _, each in shown)
@@ -61,10 +59,10 @@ def _add_features(sheet: Sheet, features: list[tuple[str, dict[str, Any]]], top:
             remark = Styled("noise" if each["drift"] else "", "dim")
         shares = f"{each['old_share']:.1%}", f"{each['new_share']:.1%}"
         drift = "infinite" if each["drift"] is None else f"{each['drift']:.4f}"
-        sheet.rows.append([name, drift, bar, *shares, digits(each["mean_change"], signed=True), remark])
+        sheet.rows.append([name, drift, bar, *shares, remark])
     if rest:
         drift = f"{sum(each['drift'] or 0.0 for _, each in rest):.4f}"
-        sheet.rows.append([Styled(counted(len(rest), "other"), "dim"), drift, *[""] * 5])
+        sheet.rows.append([Styled(counted(len(rest), "other"), "dim"), drift, *[""] * 4])
 
 
 def _describe(explained: dict[str, Any]) -> str:

@@ -101,7 +101,7 @@ def _draw_sums(page: Page, players: Sequence[str], contributions: dict[str, Any]
             marginals = " ".join(digits(step["marginal"], True) for step in steps if len(step["coalition"]) == size)
             terms.append(f"{_weight(len(players), size)} ({marginals.replace(' 0', ' +0')})")
         total = digits(sum(step["weight"] * step["marginal"] for step in steps), True)
-        page.text(MARGIN, page.down, "●", color=colour, size=12)
+        page.swatch(MARGIN + 0.07, page.down, colour, 9)
         page.text(MARGIN + 0.22, page.down, label, weight="bold")
         for line in page.fit(f"{total} = {' + '.join(terms)}", page.width - start - MARGIN, 3).split("\n"):
             page.text(start, page.down, line)

@@ -33,7 +33,7 @@ def names(features: Sequence[str], shown: np.ndarray, others: int = 0) -> Texts:
 
 
 def name_column(cells: list[str], strong: Sequence[int] = ()) -> Texts:
-    return Texts("", cells, "left", room=2.2, strong=strong)
+    return Texts("", cells, "left", room=2.5, strong=strong)
 
 
 @dataclass(frozen=True)

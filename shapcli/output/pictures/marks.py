@@ -61,6 +61,6 @@ def fit_key(page: Page, key: list[tuple[str, str]], room: float) -> Key:
 
 def draw_key(page: Page, key: Key, x: float, y: float) -> None:
     for colour, label, width in key:
-        page.text(x, y, "●", color=colour, size=SMALL)
+        page.swatch(x + 0.05, y, colour)
         page.text(x + SWATCH, y, label, size=SMALL)
         x += width

@@ -4,6 +4,7 @@ import re
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from typing import Any, BinaryIO
 
 import matplotlib as mpl
@@ -12,6 +13,7 @@ from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.backends.backend_agg import RendererAgg
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 from matplotlib.patches import FancyBboxPatch
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 from matplotlib.transforms import Affine2D, BboxTransformTo, ScaledTranslation
@@ -52,12 +54,10 @@ class Page:
         #: From inches right of and below the top left corner.
         self.inches = Affine2D().scale(1, -1) + self.figure.dpi_scale_trans + top_left
         self._boxes: list[tuple[Axes, tuple[float, float, float, float]]] = []
-        self._ruler = RendererAgg(1, 1, DPI)
 
     def measure(self, text: str, size: float = SIZE, weight: str = "normal") -> float:
-        font = font_manager.FontProperties(size=size, weight=weight)
-        widths = (self._ruler.get_text_width_height_descent(line, font, False)[0] for line in text.split("\n"))
-        return max(widths) / DPI
+        """Letter by letter, since laying out each text would take as long as drawing it."""
+        return max(sum(_advance(letter, size, weight) for letter in line) for line in text.split("\n"))
 
     def fit(self, text: str, room: float, lines: int = 1, size: float = SIZE, weight: str = "normal") -> str:
         """Users' text, wrapped to the room. What still does not fit loses its middle, since ends tell names apart."""
@@ -73,6 +73,9 @@ class Page:
     def text(self, x: float, y: float, text: str, **style: Any) -> None:
         style = {"va": "center_baseline" if "\n" not in text else "center", "color": INK, "linespacing": 1.05} | style
         self.figure.text(x, y, text, transform=self.inches, **style)
+
+    def swatch(self, x: float, y: float, colour: str, size: float = 6) -> None:
+        self.figure.add_artist(Line2D([x], [y], marker="o", ms=size, mew=0, color=colour, transform=self.inches))
 
     def box(self, left: float, top: float, width: float, height: float) -> None:
         shape = FancyBboxPatch((left, top), width, height, "round,pad=0,rounding_size=0.06", fc=BAND, ec=GREY, lw=0.7)
@@ -109,7 +112,7 @@ class Page:
         for axes, (left, right, top, height) in self._boxes:
             axes.set_position((left / wide, 1 - (top + height) / tall, (right - left) / wide, height / tall))
         if format == "png":
-            self.figure.savefig(stream, format=format, pil_kwargs={"compress_level": 3})
+            self.figure.savefig(stream, format=format, pil_kwargs={"compress_level": 2})
         else:
             self.figure.savefig(stream, format=format, metadata={"Date": None})
 
@@ -143,6 +146,14 @@ def plain_ticks(axis: Axis, low: float, high: float) -> None:
     long = max(len(f"{end:,.0f}") for end in (low, high)) > 7 or high - low < 1e-3
     axis.set_major_locator(MaxNLocator(4 if long else 8, steps=[1, 2, 5, 10]))
     axis.set_major_formatter(FuncFormatter(lambda at, _: "0" if abs(at) < 1e-9 * (high - low) else f"{at:,.12g}"))
+
+
+@cache
+def _advance(letter: str, size: float, weight: str) -> float:
+    """How much wider a letter makes a text. The bars around it make a space count."""
+    font, ruler = font_manager.FontProperties(size=size, weight=weight), RendererAgg(1, 1, DPI)
+    around, without = (ruler.get_text_width_height_descent(text, font, False)[0] for text in (f"|{letter}|", "||"))
+    return (around - without) / DPI
 
 
 def _wrap(text: str, letters: int, lines: int) -> str:
