@@ -41,7 +41,8 @@ class Codes(Encoder):
 
     def __init__(self, predictor: Predictor, reference: pd.DataFrame) -> None:
         self.predictor, self.origin = predictor, np.arange(reference.shape[1])
-        self.levels = {name: column.iloc[:0] for name, column in reference.items()}
+        self.floats = (reference.dtypes == np.float64).to_numpy()
+        self.levels = dict.fromkeys(reference.columns, pd.Series(dtype=float))
         matrix, self.levels = self._factorize(reference)
         self.reference = Encoded(matrix, _Decoder(predictor, self.levels))
 
@@ -51,28 +52,26 @@ class Codes(Encoder):
 
     def _factorize(self, frame: pd.DataFrame) -> tuple[Floats, dict[Any, pd.Series]]:
         matrix, levels = np.empty(frame.shape), dict(self.levels)
+        matrix[:, self.floats] = frame.iloc[:, self.floats].to_numpy(float, na_value=np.nan)
         for at, (name, known) in enumerate(self.levels.items()):
-            if known.dtype == np.float64:
-                matrix[:, at] = frame[name].to_numpy(float, na_value=np.nan)
+            if self.floats[at]:
                 continue
             # Concatenation finds a type that holds both sides, so an integer reference truncates nothing.
             both = pd.concat([known, frame[name]] if len(known) else [frame[name]], ignore_index=True)
             codes = pd.factorize(both, use_na_sentinel=False)[0]
-            matrix[:, at], levels[name] = (
-                codes[len(known) :],
-                both.iloc[np.unique(codes, return_index=True)[1]],
-            )
+            is_first = np.diff(np.maximum.accumulate(codes), prepend=-1) > 0
+            matrix[:, at], levels[name] = codes[len(known) :], both.iloc[is_first]
         return matrix, levels
 
 
-@dataclass(frozen=True)
 class _Decoder:
-    predictor: Predictor
-    levels: dict[Any, pd.Series]
+    def __init__(self, predictor: Predictor, levels: dict[Any, pd.Series]) -> None:
+        self.predictor, self.levels = predictor, levels
+        self.names, self.only_floats = pd.Index(list(levels)), not any(map(len, levels.values()))
 
     def __call__(self, matrix: Floats) -> Floats:
-        if not any(map(len, self.levels.values())):
-            frame = pd.DataFrame(matrix, columns=list(self.levels), copy=False)
+        if self.only_floats:
+            frame = pd.DataFrame(matrix, columns=self.names, copy=False)
         else:
             columns = {
                 name: pd.Series(known.array.take(codes.astype(int)), dtype=known.dtype, copy=False)

@@ -1,6 +1,6 @@
 """The path-dependent game: where a split's player is absent, both sides count, weighted by their training data."""
 
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -56,6 +56,9 @@ class TrainingCounts:
         """(slots, coalitions), where each slot has a row. `members` is (slots, coalitions, kept players)."""
         forest, (slots, count, n_players) = self.forest, members.shape
         each = -(-count // WORD)
+        # In this order, the coalitions of a word agree on the busiest players, and so skip the same subtrees.
+        order = np.argsort(members[..., self._busiest] @ (1 << np.arange(len(self._busiest))), axis=1)
+        members = np.take_along_axis(members, order[..., None], axis=1)
         # The spare lanes hold everyone, so they follow a single path.
         padded = np.pad(members, [(0, 0), (0, each * WORD - count), (0, 0)], constant_values=True)
         by_player = padded.reshape(slots * each, WORD, n_players).transpose(0, 2, 1)
@@ -69,7 +72,15 @@ class TrainingCounts:
             return sums.reshape(slots, -1)[:, :count]
 
         parts = list(in_threads(evaluate, forest.grove(output).shares(threads), threads))
-        return np.sum(parts, axis=0) + forest.constant(output)
+        values = np.empty((slots, count))
+        np.put_along_axis(values, order, np.sum(parts, axis=0) + forest.constant(output), axis=1)
+        return values
+
+    @cached_property
+    def _busiest(self) -> Ints:
+        """The players with the most splits, in rising order."""
+        column, forest = self.forest.nodes.column, self.forest
+        return np.argsort(np.bincount(forest.shape.player[column[column >= 0]], minlength=len(forest.players)))[-16:]
 
     def _masses(self, limit: int, batch: Grove) -> Masses:
         masses = new_masses(self.forest, batch, limit, None)

@@ -6,7 +6,7 @@ from shapcli.core.arrays import Floats
 from shapcli.solvers.tree.background import Background
 from shapcli.solvers.tree.forest import Solution
 from shapcli.solvers.tree.path import TrainingCounts
-from shapcli.solvers.tree.spectra import MAX_PLAYERS, Interactions, interactions
+from shapcli.solvers.tree.spectra import MAX_PLAYERS, Interactions, summarise
 
 
 def solve_trees(
@@ -16,10 +16,11 @@ def solve_trees(
     size, solved, found = columns.shape[1], [], []
     for row in range(size if residuals and 0 < len(game.forest.players) <= MAX_PLAYERS else 0):
         solution, spectra = game.spectra(output, columns[:, row : row + 1], threads)
-        solved += [solution] if solution else []
-        if (own := interactions(game.forest, spectra)) is None:
+        if (summary := summarise(game.forest, output, spectra)) is None:
+            solved += [solution] if solution else []
             break
-        found.append(own)
+        solved.append(solution or summary[0])
+        found.append(summary[1])
     if len(solved) < size:
         solved.append(game.values(output, columns[:, len(solved) :], threads))
     solution = Solution(np.concatenate([each.values for each in solved], axis=1), solved[0].base)

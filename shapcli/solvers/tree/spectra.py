@@ -6,13 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from shapcli.core.arrays import Floats, Ints
-from shapcli.solvers.tree.forest import Forest
+from shapcli.solvers.tree.forest import Forest, Solution
 from shapcli.solvers.tree.layout import Index, Spectrum, Terms
 from shapcli.solvers.tree.machine_code import KERNELS
 
 #: What exact residuals may cost for one row: distinct terms or sets of players, and additions to coefficients.
 MAX_SETS = 1 << 20
-MAX_ADDITIONS = 1 << 24
+MAX_ADDITIONS = 1 << 23
 MAX_PLAYERS = 2048
 
 
@@ -48,7 +48,7 @@ def expand(forest: Forest, terms: Terms, weight: float) -> Spectrum | None:
     return spectrum
 
 
-def interactions(forest: Forest, parts: list[Spectrum | None]) -> Interactions | None:
+def summarise(forest: Forest, output: int, parts: list[Spectrum | None]) -> tuple[Solution, Interactions] | None:
     """From the sum of some spectra, by the formulas of `core.spectrum`; None if one is missing or incomplete."""
     whole = [part for part in parts if part and not _is_full(part)]
     if len(whole) < len(parts):
@@ -60,13 +60,15 @@ def interactions(forest: Forest, parts: list[Spectrum | None]) -> Interactions |
         return None
     count, coefficients = len(forest.players), total.coefficients[: total.numbers.keys[0] + 1]
     unit = np.abs(coefficients[1:]).max(initial=0) or 1.0  # squares of extreme values would leave a float's range
-    alone, shared = np.zeros(count), np.zeros((count, count))
+    empty, alone, odd, shared = sums = np.zeros(1), np.zeros(count), np.zeros(count), np.zeros((count, count))
     scaled = total._replace(coefficients=coefficients / unit)
-    KERNELS.run("spectrum:energies", scaled, count, np.zeros(count, np.int64), alone, shared)
+    KERNELS.run("spectrum:summarise", scaled, count, np.zeros(count, np.int64), sums)
     shared += shared.T
     # Players that lie above a split together tie as its partners, and rounding must not pick among them.
     partner = (shared >= (1 - 1e-9) * shared.max(axis=1, keepdims=True)).argmax(axis=1)
-    return Interactions(2 * unit * np.sqrt(shared.sum(axis=1)), 2 * unit * np.sqrt(alone), partner)
+    rms, gradient, values = 2 * unit * np.sqrt(shared.sum(axis=1)), 2 * unit * np.sqrt(alone), 2 * unit * odd
+    base = forest.constant(output) + coefficients[0] + unit * empty[0]
+    return Solution(values[:, None], base), Interactions(rms, gradient, partner)
 
 
 @cache

@@ -43,6 +43,7 @@ def of_terms(terms: Terms, spectrum: Spectrum, space: Any) -> None:
     for term in range(1, terms.numbers.keys[0] + 1):
         start, size = terms.starts[term - 1], terms.starts[term] - terms.starts[term - 1]
         parts[0] = terms.weights[term] / (1 << size)
+        spectrum.coefficients[0] += parts[0]
         for at in range(size):
             claim = terms.claims[start + at]
             key, sign = terms.member_keys[claim & ~1], 1 - 2 * (claim & 1)
@@ -96,6 +97,8 @@ def of_paths(
             for subset in range(1 << (shape.width[node] if node >= 0 else 0), 1 << width):
                 spectrum.coefficients[numbers[subset]] += sums[subset]
                 sums[subset] = 0.0
+    spectrum.coefficients[0] += sums[0]
+    sums[0] = 0.0
 
 
 @compiled
@@ -118,6 +121,7 @@ def _add_leaf(value: float, width: int, fractions: Floats, product: Floats, sums
 
 @compiled
 def merge(part: Spectrum, total: Spectrum, numbers: Ints) -> None:
+    total.coefficients[0] += part.coefficients[0]
     for own in range(1, part.numbers.keys[0] + 1):
         smaller, keys = part.smaller[own], part.numbers.keys
         key = keys[own] ^ keys[smaller] if smaller else keys[own]
@@ -126,14 +130,18 @@ def merge(part: Spectrum, total: Spectrum, numbers: Ints) -> None:
 
 
 @compiled
-def energies(spectrum: Spectrum, n_players: int, members: Ints, alone: Floats, shared: Floats) -> None:
-    """Sums c(T)^2 by member of T, and c(T)^2 / |T| by pair of members, each pair in one of its two orders."""
+def summarise(spectrum: Spectrum, n_players: int, members: Ints, sums: Any) -> None:
+    """Sums c(T) (-1)^|T|; by member of T, c(T)^2 and for odd sizes c(T) / |T|; by pair, in one order, c(T)^2 / |T|."""
+    empty, alone, odd, shared = sums
     for number in range(1, spectrum.numbers.keys[0] + 1):
-        size, rest, energy = 0, number, spectrum.coefficients[number] * spectrum.coefficients[number]
+        size, rest, coefficient = 0, number, spectrum.coefficients[number]
         while rest:
             members[size], rest = spectrum.added[rest], spectrum.smaller[rest]
             size += 1
+        part = coefficient / size
+        empty[0] += -coefficient if size & 1 else coefficient
         for one in range(size):
-            alone[members[one]] += energy
+            alone[members[one]] += coefficient * coefficient
+            odd[members[one]] += part * (size & 1)
             for other in range(one):
-                shared[members[one] * n_players + members[other]] += energy / size
+                shared[members[one] * n_players + members[other]] += coefficient * part
