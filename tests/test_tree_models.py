@@ -247,3 +247,15 @@ def test_lightgbm_with_spaces_in_names_and_ordered_labels(cli, save):
     found = cli("explain", save("model.pkl", model), save("rows.csv", frame[:9].iloc[:, ::-1]), "--json").json
     assert found["method"] == "tree"
     assert [row["prediction"] for row in found["rows"]] == pytest.approx(margin(model, frame[:9]))
+
+
+@pytest.mark.parametrize("method", ["kernel", "permutation", "low-order"])
+def test_general_methods_play_the_path_game(method):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.normal(size=(200, 12))).add_prefix("x")
+    model = Xgb().fit(frame, frame.x0 * frame.x1 + frame.sum(axis=1))
+    exact = explain(model, frame[:3])
+    found = explain(model, frame[:3], method=method, budget=5000 if method == "low-order" else 2000)
+    slack = 1e-9 if found.standard_errors is None else 6 * found.standard_errors.max() + 1e-9
+    assert found.run.method == method and slack < 0.1
+    np.testing.assert_allclose(found.attributions, exact.attributions, atol=slack)

@@ -57,9 +57,11 @@ class Background:
 
     def _table_limits(self, grove: Grove, rows: int) -> Limits:
         references = self.reference.size
-        # The more leaves a tree has, the fewer pairs reach each; and pairs that move together cost as one.
+        # The more leaves a tree has, the fewer pairs reach each; the more players a path has, the more do.
         pairs = rows * references * self.forest.leaves[grove.trees].sum(axis=1).mean() ** -0.6
-        by_pairs = np.minimum(20 * pairs**0.9, (2 * rows + references / 4) * 1.5**WIDTHS)
+        by_pairs = np.minimum(
+            20 * pairs**0.9 * 1.3 ** np.maximum(WIDTHS - 7, 0), (2 * rows + references / 4) * 1.5**WIDTHS
+        )
         return table_limits(self.forest, grove, rows, references, by_pairs)
 
     def _counts(self, output: int, limit: int, batch: Grove) -> Masses:

@@ -31,8 +31,8 @@ def table_limits(forest: Forest, grove: Grove, rows: int, references: int | None
     leaves, widths = forest.leaves[grove.trees, : MAX_TABLE_WIDTH + 1], WIDTHS[: MAX_TABLE_WIDTH + 1]
     full = 2.0**widths * (0.4 * widths + 2)
     # Of the patterns that could occur, few do.
-    seen = np.minimum(2 * 1.5**widths, rows)
-    sparse = rows + seen * (20 + 0.6 * (np.minimum(2 * 1.5**widths, references) if references else 2.0**widths))
+    seen = np.minimum(2 * 1.5**widths, rows / 2)
+    sparse = rows + seen * (20 + 0.25 * (np.minimum(2 * 1.5**widths, references) if references else 2.0**widths))
     costs = np.minimum(full, sparse) + 0.4 * rows + 0.3 * (references or 0) + 100
     savings = np.cumsum(leaves.sum(axis=0) * (otherwise[widths] - costs))
     savings[np.cumsum(leaves * _most_masses(references)[widths], axis=1).max(axis=0) > MAX_MASSES] = 0
