@@ -97,6 +97,12 @@ def searched():
     return GridSearchCV(ensemble.RandomForestRegressor(4, random_state=0), {"max_depth": [2, 4]}, cv=2)
 
 
+def ranked_catboost():
+    frame, target = data()
+    model = catboost.CatBoostRanker(**Cat.keywords).fit(frame, 1 * (target > 0), group_id=np.arange(SIZE) // 20)
+    return model, model.predict, frame
+
+
 def rescaled_catboost():
     model, predict, frame = boosted(Cat)()
     model.set_scale_and_bias(-2.5, 7.0)
@@ -183,6 +189,7 @@ CASES = {
     "catboost, binary": boosted(CatClassifier, "binary"),
     "catboost, classes": boosted(CatClassifier, "classes", "labels", **LABELS),
     "catboost, two labels": boosted(CatClassifier, "two labels", loss_function="MultiLogloss"),
+    "catboost, ranker": ranked_catboost,
     "catboost, poisson": boosted(Cat, "count", loss_function="Poisson"),
 }
 if "categorical_features" in ensemble.RandomForestRegressor().get_params():

@@ -148,11 +148,16 @@ def spread_sample(frame: pd.DataFrame, size: int) -> pd.DataFrame:
     return frame.iloc[:: max(1, len(frame) // size)].iloc[:size]
 
 
+def mix_rows(pool: pd.DataFrame, picks: Ints) -> pd.DataFrame:
+    """`picks` is (mixes, columns): the row of the pool that each cell comes from."""
+    mixed = {name: column.iloc[picks[:, at]].reset_index(drop=True) for at, (name, column) in enumerate(pool.items())}
+    return pd.DataFrame(mixed)
+
+
 def _mixes_faithfully(encoder: Encoder, predictor: Predictor, pool: pd.DataFrame) -> bool:
     picks = np.random.default_rng(0).integers(len(pool), size=(CHECK_ROWS, pool.shape[1]))
-    mixed = {name: column.iloc[picks[:, at]].reset_index(drop=True) for at, (name, column) in enumerate(pool.items())}
     encoded = encoder.encode(pool)
     if encoded.matrix.shape[1] != len(encoder.origin):
         return False
     points = np.take_along_axis(encoded.matrix, picks[:, encoder.origin], axis=0)
-    return predictor.agree(predictor(pd.DataFrame(mixed)), encoded.predict(points))
+    return predictor.agree(predictor(mix_rows(pool, picks)), encoded.predict(points))

@@ -5,7 +5,7 @@ import pandas as pd
 
 from shapcli.core.arrays import Floats
 from shapcli.core.errors import Unsuitable
-from shapcli.models.encoding import spread_sample
+from shapcli.models.encoding import mix_rows, spread_sample
 from shapcli.models.trees.ensemble import Ensemble
 from shapcli.values.base import Setting
 
@@ -28,16 +28,17 @@ class TreeModel:
         return self.ensemble.encode(frame, self.forest.columns)
 
     def _check(self, setting: Setting) -> None:
-        """On rows, reference rows, and mixes of them, which also shows that each column has the right player."""
+        """On rows and reference rows. Mixes of them show that a pipeline gives each column to the right player."""
         parts = [setting.sample, spread_sample(setting.reference, CHECK_ROWS)]
         pool = pd.concat(parts, ignore_index=True) if len(setting.reference) else setting.sample
-        mixes = np.random.default_rng(0).integers(len(pool), size=(len(setting.players), min(len(pool), CHECK_ROWS)))
-        picks = np.c_[np.broadcast_to(np.arange(len(pool)), (len(mixes), len(pool))), mixes]
-        by_column = zip(pool.items(), picks[setting.players.of_column], strict=True)
-        frame = pd.DataFrame(
-            {name: pd.Series(column.array.take(at), dtype=column.dtype) for (name, column), at in by_column}
-        )
-        columns = np.take_along_axis(self.encode(pool), picks[self.ensemble.player[self.forest.columns]], axis=1)
+        columns = self.encode(pool)
+        self._compare(columns, setting.predictor(pool))
+        if setting.predictor.model.steps:
+            picks = np.random.default_rng(0).integers(len(pool), size=(CHECK_ROWS, len(setting.players)))
+            mixed = np.take_along_axis(columns, picks.T[self.ensemble.player[self.forest.columns]], axis=1)
+            self._compare(mixed, setting.predictor(mix_rows(pool, picks[:, setting.players.of_column])))
+
+    def _compare(self, columns: Floats, predicted: Floats) -> None:
         sums = np.stack([sign * self.forest.predict(output, columns) for output, sign in self.outputs], axis=1)
-        if not (np.abs(sums - setting.predictor(frame)) <= self.slack).all():
+        if not (np.abs(sums - predicted) <= self.slack).all():
             raise Unsuitable("the trees, as read, do not reproduce the model's predictions", surprising=True)

@@ -1,6 +1,7 @@
 """CatBoost's estimators, and the plain `CatBoost` that a native file loads as."""
 
 from functools import partial
+from inspect import signature
 from typing import Any
 
 from shapcli.core.schema import Schema
@@ -32,7 +33,8 @@ class CatBoost(Family):
         return False
 
     def raw(self, estimator: Any) -> Raw | None:
-        return Raw(partial(_predict, kind="RawFormulaVal"))
+        has_link = "prediction_type" in signature(estimator.predict).parameters  # a ranker has none
+        return Raw(partial(_predict, kind="RawFormulaVal")) if has_link else None
 
     def tree_parser(self, estimator: Any) -> str | None:
         return "shapcli.models.trees.catboost:parse"

@@ -18,7 +18,7 @@ class XGBoost(Family):
             return super().classes(estimator)
         learner = settings(estimator)
         shape = learner["learner_model_param"]
-        if learner["objective"]["name"] == "binary:logistic" and int(shape.get("num_target", 1)) == 1:
+        if learner["objective"]["name"] == "binary:logistic":
             return np.arange(2)
         return np.arange(int(shape["num_class"])) if learner["objective"]["name"].startswith("multi:") else None
 
@@ -32,7 +32,7 @@ class XGBoost(Family):
         return _predict
 
     def is_multilabel(self, estimator: Any, sample: Any) -> bool:
-        return not is_bare(estimator) and super().is_multilabel(estimator, sample)
+        return int(settings(booster_of(estimator))["learner_model_param"].get("num_target", 1)) > 1
 
     def raw(self, estimator: Any) -> Raw | None:
         return Raw(_margin)
