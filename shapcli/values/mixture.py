@@ -19,10 +19,10 @@ BORROWINGS = (0.01, 0.1, 1.0, 10.0, 100.0)
 #: Each cluster is drawn toward the whole table's shares of the states as if by this many rows.
 STATE_PRIOR = 0.5
 EM_STEPS = 60
-#: Gains in mean log-likelihood that are too small to go on with EM, per root cluster, and to take more clusters.
-SETTLED = 5e-4
+#: Gains in mean log-likelihood that are too small to go on with EM, and to take more clusters.
+SETTLED = 1.5e-3
 WORTHWHILE = 5e-3
-BLOCK_CELLS = 1 << 17
+BLOCK_CELLS = 1 << 18
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class Cases:
 
     indicators: sparse.csr_array  # (rows, states of all columns)
     scores: Floats  # (rows, d)
-    #: (d,) the least variance within a cluster, which keeps it from collapsing onto one value of a count.
+    #: (d,) the variance of rounding to a column's values, which keeps a cluster from collapsing onto a few of them.
     floors: Floats
 
     def __len__(self) -> int:
@@ -59,7 +59,7 @@ class Mixture:
         centres = np.einsum("kij,kj->ik", whiten, self.means).ravel()
         stacked, log_shares = whiten.transpose(2, 1, 0).reshape(d, d * k), np.log(self.shares.T, order="C")
         level = np.log(self.weights) - np.log(np.sqrt(2 * np.pi) * np.diagonal(factors, 0, 1, 2)).sum(axis=1)
-        for part in spans(len(cases), max(256, BLOCK_CELLS // (k * (d + 1)))):
+        for part in spans(len(cases), max(512, BLOCK_CELLS // (k * (d + 1)))):
             block = cases[part]
             apart = (block.scores @ stacked - centres).reshape(len(block), d, k)
             joint = block.indicators @ log_shares + level - 0.5 * np.einsum("ndk,ndk->nk", apart, apart)
@@ -115,9 +115,8 @@ class Prior:
         means, borrowed = sums.moments[:, 0, 1:] / counts[:, None], self.borrowing * (d + 1)
         scatter = sums.moments[:, 1:, 1:] - counts[:, None, None] * means[:, :, None] * means[:, None, :]
         covariances = (scatter + borrowed * scatter.sum(axis=0) / counts.sum()) / (counts + borrowed)[:, None, None]
-        lift = np.maximum(sums.floors - np.diagonal(covariances, 0, 1, 2), self.ridge)
         shares = (sums.states.T + STATE_PRIOR * self.shares) / (counts[:, None] + STATE_PRIOR)
-        return Mixture(counts / counts.sum(), shares, means, covariances + lift[:, None] * np.eye(d))
+        return Mixture(counts / counts.sum(), shares, means, covariances + np.diag(sums.floors + self.ridge))
 
 
 def fit_mixture(cases: Cases, rng: np.random.Generator) -> tuple[Mixture, dict[int, float]]:
@@ -126,7 +125,7 @@ def fit_mixture(cases: Cases, rng: np.random.Generator) -> tuple[Mixture, dict[i
     prior = Prior(np.maximum(cases.indicators.sum(axis=0), 1e-3) / len(cases), RIDGES[0], 1.0)
     fits, found = {}, {}
     best = size = 1
-    while size <= min(MAX_CLUSTERS, 4 * best, len(training) // MIN_ROWS_PER_CLUSTER):
+    while size <= min(MAX_CLUSTERS, max(2 * best, 8), len(training) // MIN_ROWS_PER_CLUSTER):
         # A heavy prior would hold the clusters to one shape before they have found their places.
         light = Prior(prior.shares, min(prior.ridge, 1e-3), min(prior.borrowing, 1.0))
         sums = _improve(light.mixture(_Sums.of_nearest(training, size, rng)), training, light)
@@ -154,7 +153,7 @@ def _improve(mixture: Mixture, cases: Cases, prior: Prior) -> _Sums:
         for block, each, posterior in mixture.posteriors(cases):
             sums.add(block, posterior)
             likelihood += each.sum() / len(cases)
-        if likelihood - before < SETTLED * len(mixture) ** 0.5:
+        if likelihood - before < SETTLED:
             break
         mixture, before = prior.mixture(sums), likelihood
     return sums
