@@ -2,7 +2,8 @@
 
 import pickle
 import tempfile
-from functools import cache
+from copy import copy
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -10,8 +11,8 @@ import numpy as np
 from benchmarks.harness import process, report, timed
 from shapcli import explain
 
-#: A peer whose cost is linear in rows is timed on as many as take about this long.
-PEER_SECONDS = 1.0
+#: A peer whose cost is linear in rows is timed on enough of them to take this long.
+PEER_SECONDS = 0.4
 
 PREDICT_SCRIPT = """
 import pickle, sys, pandas
@@ -70,31 +71,27 @@ def _own(model, _):
     return lambda rows: model.get_booster().predict(DMatrix(rows), pred_contribs=True)
 
 
-def _linear_rate(solve, rows):
-    """Rows a second, leaving out the peer's set-up."""
-    count = 1
-    while (seconds := timed(lambda: solve(rows[:count]), 1)[0]) < PEER_SECONDS / 3 and count < len(rows):  # noqa: B023
-        count = min(len(rows), 4 * count)
-    return count / seconds
+def _marginal_rate(solve, most):
+    """Units a second for `solve(count)`, whose cost is linear in the count. What it spends on set-up is left out."""
+    fixed, count = timed(partial(solve, 1), 2)[0], 4
+    while (seconds := timed(partial(solve, count), 1)[0] - fixed) < PEER_SECONDS and count < most:
+        count = min(most, 3 * count)
+    return (count - 1) / seconds
 
 
-def _woodelf_rate(model, rows, reference, trees):
-    """On all rows, since it shares work among them. Its cost is linear in trees, so a few may stand for all."""
+def _woodelf_rate(model, rows, reference):
+    """On all rows, since it shares work among them. A forest takes minutes, so it is timed by the tree."""
     from woodelf import WoodelfExplainer
 
-    explainer = WoodelfExplainer(_first_trees(model, trees), reference)
-    seconds, _ = timed(lambda: explainer.shap_values(rows, verbose=False), 1)
-    return len(rows) / seconds * (trees / model.n_estimators if trees else 1)
+    def solve(trees=None):
+        part = copy(model)
+        if trees:
+            part.estimators_, part.n_estimators = model.estimators_[:trees], trees
+        WoodelfExplainer(part, reference).shap_values(rows, verbose=False)
 
-
-def _first_trees(forest, count):
-    from copy import copy
-
-    if not count:
-        return forest
-    part = copy(forest)
-    part.estimators_, part.n_estimators = forest.estimators_[:count], count
-    return part
+    if hasattr(model, "estimators_"):
+        return len(rows) * _marginal_rate(solve, model.n_estimators) / model.n_estimators
+    return len(rows) / timed(solve, 1)[0]
 
 
 def _compare(bench, kind, count, size, target):
@@ -105,8 +102,8 @@ def _compare(bench, kind, count, size, target):
     seconds, result = timed(lambda: explain(model, rows, reference, method="tree", jobs=bench.threads), 2)
     peers = {"shap": _shap, "shapiq": _shapiq} | ({"own": _own} if size == 0 and kind != "Forest" else {})
     solvers = {name: make(model, reference) for name, make in peers.items()}
-    rates = {name: _linear_rate(solve, rows) for name, solve in solvers.items()}
-    rates["woodelf"] = _woodelf_rate(model, rows, reference, 3 if kind == "Forest" else None)
+    rates = {name: _marginal_rate(lambda n, solve=solve: solve(rows[:n]), len(rows)) for name, solve in solvers.items()}
+    rates["woodelf"] = _woodelf_rate(model, rows, reference)
     ours, game = len(rows) / seconds, "path-dependent" if size == 0 else f"{len(reference):,} reference rows"
     report(
         f"{kind}, {len(rows):,} rows, {game}",
