@@ -22,7 +22,7 @@ from shapcli.inputs.model_file import ModelFile, load_model
 from shapcli.inputs.tables import open_table
 from shapcli.models.model import Model, flatten
 from shapcli.values.r_squared import RSquaredGame
-from shapcli.workflows.explain import MANY_REFITS
+from shapcli.workflows.explain import MANY_REFITS, _refits_ahead
 from shapcli.workflows.fit_data import FitData
 from shapcli.workflows.parallel import open_workers
 from shapcli.workflows.plan import Plan, make_plan
@@ -170,9 +170,7 @@ def _solve(game: Game, plan: Plan, residuals: bool, reporter: Reporter) -> Attri
     game.on_batch = lambda _: reporter.progress(game.evaluations, plan.cost)
     if not isinstance(game, RSquaredGame):
         if plan.cost > MANY_REFITS:
-            more = ", and as many again for the residuals" if plan.sampling and residuals else ""
-            count = f"{'up to ' if plan.sampling else ''}{plan.cost + 1:,.0f}"
-            reporter.note(f"This takes {count} refits of the model{more}.")
+            reporter.note(_refits_ahead(plan, residuals))
     elif plan.method == "exact":
         coefficients = spectrum.walsh_hadamard(game.table()[:, None, None])
         game.report(int(plan.cost))
