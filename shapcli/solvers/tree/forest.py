@@ -11,7 +11,7 @@ import numpy as np
 
 from shapcli.core.arrays import Floats, Ints, spans
 from shapcli.core.trees import Trees
-from shapcli.solvers.tree.layout import MAX_WIDTH, WORD, Matrix, Output, Rule, Shape
+from shapcli.solvers.tree.layout import LANES, MAX_WIDTH, WORD, Matrix, Output, Rule, Shape
 from shapcli.solvers.tree.machine_code import KERNELS, scratch
 
 Item = TypeVar("Item")
@@ -152,4 +152,5 @@ def sum_shares(
 def quadrature(size: int) -> Rule:
     """Exact for polynomials of degree below twice its size."""
     points, weights = np.polynomial.legendre.leggauss(size)
-    return Rule(size, (points + 1) / 2, weights / 2)
+    spare = -size % LANES
+    return Rule(size, size + spare, np.pad((points + 1) / 2, (0, spare), "edge"), np.pad(weights / 2, (0, spare)))

@@ -51,9 +51,10 @@ class Matrix(NamedTuple):
 
 
 class Rule(NamedTuple):
-    """Gauss-Legendre quadrature on [0, 1]."""
+    """Gauss-Legendre quadrature on [0, 1]. Points of no weight pad the arrays to whole vectors."""
 
     size: int
+    padded: int
     points: Floats
     weights: Floats
 

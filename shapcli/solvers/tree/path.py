@@ -21,7 +21,7 @@ class TrainingCounts:
 
     def values(self, output: int, columns: Floats, threads: int) -> Solution:
         forest, grove, size = self.forest, self.forest.grove(output), columns.shape[1]
-        by_quadrature = np.full(len(WIDTHS), (0.5 + 0.2 * forest.widths.mean()) * size)
+        by_quadrature = np.full(len(WIDTHS), (0.4 + 0.1 * forest.widths.mean()) * size)
         limit, _ = limits = table_limits(forest, grove, size, None, by_quadrature)
 
         def add(share: Grove, rows: Matrix, phi: Floats, base: Floats) -> None:
@@ -88,8 +88,10 @@ class TrainingCounts:
         return masses
 
     def _integrate(self, grove: Grove, limit: int, points: int, rows: Matrix, phi: Floats, base: Floats) -> None:
-        levels = self.forest.levels
-        floats = (scratch(levels * each) for each in (1, 1, 1, points, 4 * points, points * WORD, points * WORD))
+        levels, rule = self.forest.levels, quadrature(points)
+        floats = (
+            scratch(levels * each) for each in (1, 1, 1, rule.padded, 4 * rule.padded, points * WORD, points * WORD)
+        )
         space = (*np.zeros((5, levels), np.int64), *floats)
         for batch in self.forest.batches(grove, rows.size):
-            self.forest.run("quadrature:explain", batch, limit, rows, quadrature(points), space, phi, base)
+            self.forest.run("quadrature:explain", batch, limit, rows, rule, space, phi, base)

@@ -29,14 +29,16 @@ class Limits(NamedTuple):
 def table_limits(forest: Forest, grove: Grove, rows: int, references: int | None, otherwise: Floats) -> Limits:
     """Where tables are the cheaper way. Costs are by width, in nanoseconds a leaf, roughly."""
     leaves, widths = forest.leaves[grove.trees, : MAX_TABLE_WIDTH + 1], WIDTHS[: MAX_TABLE_WIDTH + 1]
-    full = 2.0**widths * (0.4 * widths + 2)
+    full = 2.0**widths * (0.6 * widths + 3)
     # Of the patterns that could occur, few do.
     seen = np.minimum(2 * 1.5**widths, rows / 2)
     sparse = rows + seen * (20 + 0.25 * (np.minimum(2 * 1.5**widths, references) if references else 2.0**widths))
     costs = np.minimum(full, sparse) + 0.4 * rows + 0.3 * (references or 0) + 100
     savings = np.cumsum(leaves.sum(axis=0) * (otherwise[widths] - costs))
     savings[np.cumsum(leaves * _most_masses(references)[widths], axis=1).max(axis=0) > MAX_MASSES] = 0
-    limit = int(savings.argmax()) if savings.max() > LEAST_SAVING else NO_TABLES
+    # Both routes walk the top of the trees, which a small saving does not pay for.
+    least = max(LEAST_SAVING, 0.1 * forest.leaves[grove.trees].sum(axis=0) @ otherwise)
+    limit = int(savings.argmax()) if savings.max() > least else NO_TABLES
     return Limits(limit, min(limit, int(widths[full <= sparse].max(initial=0))))
 
 
@@ -83,7 +85,7 @@ def _most_masses(references: int | None) -> Ints:
 
 @cache
 def _constants() -> tuple[Ints, Floats, Floats, Floats]:
-    _, t, weights = quadrature(LANES)
+    *_, t, weights = quadrature(LANES)
     k = np.arange(MAX_TABLE_WIDTH + 2)[:, None]
     one_fewer = np.roll(shapley_weights(MAX_TABLE_WIDTH + 1), 1, axis=1)
     worth = np.ascontiguousarray(np.stack([one_fewer, -one_fewer.T], axis=2))

@@ -158,4 +158,6 @@ def _define(operation: Any, instruction: str) -> None:
 
 _define(operator.add, "fadd")
 _define(operator.iadd, "fadd")
+_define(operator.sub, "fsub")
 _define(operator.mul, "fmul")
+_define(operator.truediv, "fdiv")

@@ -15,6 +15,9 @@ from shapcli.solvers.tree.kernels.lanes import choose, load, shifted, spread, st
 from shapcli.solvers.tree.kernels.splits import left_bits, left_share, split_at
 from shapcli.solvers.tree.layout import LANES, WORD, Matrix, Output, Rule, Shape
 
+#: Two vectors of rows share each factor that is loaded.
+STEP = 2 * LANES
+
 
 @compiled
 def explain(
@@ -31,21 +34,20 @@ def explain(
     """Adds to `phi`, which is laid out like `rows`, and to the base value what the leaves wider than `limit` give."""
     # By level, for the edge that leads down to it. Level 0 stands for a player that has not been split on.
     path, lefts, met, earlier, latest, shares, fraction, reach, inverse, factors, products, sums = space
-    size = rule.size
+    size, plane = rule.size, rule.size * WORD
     met[0], fraction[0], reach[0] = -1, 1.0, 1.0
-    for point in range(size):
+    for point in range(rule.padded):
         inverse[point] = 1.0
-    for at in range(size * WORD):
+    for at in range(plane):
         products[at] = 1.0
     for tree in range(output.size):
         for word in range((rows.size + WORD - 1) // WORD):
             first = word * WORD
-            vectors = (min(WORD, rows.size - first) + LANES - 1) // LANES
-            node = output.roots[tree]
+            extent = (min(WORD, rows.size - first) + STEP - 1) // STEP, size, rule.padded, plane
+            node, share, value = output.roots[tree], 1.0, 0.0
             while node >= 0:
                 level, is_wide = shape.depth[node], shape.widest[node] > limit
-                is_leaf = nodes.column[node] < 0 or not is_wide
-                value = output.values[node] - output.centre[tree] if is_leaf and is_wide else 0.0
+                own, product = shifted(factors, level * rule.padded * 4), shifted(products, level * plane)
                 if level:
                     parent = path[level - 1]
                     is_left, before = nodes.left[parent] == node, latest[shape.slot[parent]]
@@ -53,24 +55,30 @@ def explain(
                     earlier[level], latest[shape.slot[parent]] = before, level
                     met[level] = met[before] & (lefts[level - 1] if is_left else ~lefts[level - 1])
                     fraction[level], reach[level] = fraction[before] * share, reach[level - 1] * share
-                    own = shifted(factors, level * size * 4)
                     _edge_factors(rule, fraction[before], fraction[level], inverse, before, level, own)
-                    _go_down(size, vectors, met[before], met[level], share, own, value, products, sums, level)
-                if not is_leaf:
+                if nodes.column[node] >= 0 and is_wide:
+                    if level:
+                        _go_down(extent, (met[earlier[level]], met[level], share, own), product)
                     path[level], shares[level] = node, left_share(nodes, node)
                     values = shifted(rows.values, rows.start[nodes.column[node]] + first)
-                    lefts[level] = left_bits(split_at(nodes, node), values)
-                    node = nodes.left[node]
+                    lefts[level], node = left_bits(split_at(nodes, node), values), nodes.left[node]
                     continue
+                value = output.values[node] - output.centre[tree] if is_wide else 0.0
                 if word == 0:
                     base[0] += value * reach[level]
-                node = shape.skip[node]
+                node, leaf_level = shape.skip[node], level
                 stop = shape.depth[node] if node >= 0 else 1
                 while level >= stop:
-                    parent, before = path[level - 1], earlier[level]
+                    parent, before, below = path[level - 1], earlier[level], shifted(sums, level * plane)
                     credit = shifted(phi, shape.player[nodes.column[parent]] * rows.stride + first)
-                    own = shifted(factors, level * size * 4)
-                    _go_up(size, vectors, met[before], met[level], own, sums, level, credit)
+                    edge = met[before], met[level], share, shifted(factors, level * rule.padded * 4)
+                    kept = 0 if level == stop and node >= 0 else -1  # a left child starts its parent's sum afresh
+                    if level == leaf_level:
+                        _go_up(
+                            extent, edge, True, value, shifted(product, -plane), shifted(below, -plane), kept, credit
+                        )
+                    else:
+                        _go_up(extent, edge, False, 0.0, below, shifted(below, -plane), kept, credit)
                     latest[shape.slot[parent]] = before
                     level -= 1
 
@@ -81,39 +89,56 @@ def _edge_factors(rule: Rule, was: float, now: float, inverse: Floats, before: i
 
     `was` and `now` are c above and below the edge. Nothing is divided by c, which may be 0.
     """
-    for point in range(rule.size):
-        t, weight, old = rule.points[point], rule.weights[point], inverse[before * rule.size + point]
-        factor = t + now * (1 - t)
-        new = inverse[level * rule.size + point] = 1 / factor
-        own[4 * point], own[4 * point + 1] = factor * old, now * (1 - t) * old
-        own[4 * point + 2] = weight * ((1 - now) * new - (1 - was) * old)
-        own[4 * point + 3] = -weight * old / (1 - t)
+    for vector in range(rule.padded // LANES):
+        at = vector * LANES
+        t, weight, old = load(rule.points, at), load(rule.weights, at), load(inverse, before * rule.padded + at)
+        rest = spread(1.0) - t
+        factor = t + rest * now
+        new = spread(1.0) / factor
+        store(inverse, level * rule.padded + at, new)
+        store(own, at, factor * old), store(own, rule.padded + at, rest * now * old)
+        store(own, 2 * rule.padded + at, weight * (new * (1 - now) - old * (1 - was)))
+        store(own, 3 * rule.padded + at, old * (weight / rest) * -1.0)
 
 
 @compiled
-def _go_down(
-    size: int, vectors: int, had: int, met: int, share: float, own: Floats, value: float, products: Any, sums: Any,
-    level: int,
-) -> None:  # fmt: skip
-    for vector in range(vectors):
+def _go_down(extent: Any, edge: Any, product: Floats) -> None:
+    (steps, size, padded, plane), (had, met, share, own) = extent, edge
+    for _ in range(steps):
         for point in range(size):
-            at = level * size * WORD + (vector * size + point) * LANES
-            product = load(products, at - size * WORD) * choose(
-                met, own[4 * point], choose(had, own[4 * point + 1], share)
+            keep, drop = own[point], own[padded + point]
+            low = load(product, -plane) * choose(met, keep, choose(had, drop, share))
+            high = load(product, LANES - plane) * choose(met >> LANES, keep, choose(had >> LANES, drop, share))
+            store(product, 0, low), store(product, LANES, high)
+            product = shifted(product, STEP)
+        had, met = had >> STEP, met >> STEP
+
+
+@compiled
+def _go_up(
+    extent: Any, edge: Any, is_leaf: bool, value: float, source: Floats, above: Floats, kept: int, credit: Floats
+) -> None:
+    """`source` is the sum below the edge. A leaf's sum is made on the spot, from the product above the edge."""
+    (steps, size, padded, _), (had, met, share, own) = extent, edge
+    for step in range(steps):
+        low_sum = high_sum = spread(0.0)
+        for point in range(size):
+            low, high, gain, loss = (
+                load(source, 0),
+                load(source, LANES),
+                own[2 * padded + point],
+                own[3 * padded + point],
             )
-            store(products, at, product)
-            store(sums, at, product * value)
-        had, met = had >> LANES, met >> LANES
-
-
-@compiled
-def _go_up(size: int, vectors: int, had: int, met: int, own: Floats, sums: Floats, level: int, credit: Floats) -> None:
-    for vector in range(vectors):
-        integral = spread(0.0)
-        for point in range(size):
-            at = level * size * WORD + (vector * size + point) * LANES
-            below = load(sums, at)
-            store(sums, at - size * WORD, load(sums, at - size * WORD) + below)
-            integral += below * choose(met, own[4 * point + 2], own[4 * point + 3])
-        store(credit, vector * LANES, load(credit, vector * LANES) + choose(had, integral, 0.0))
-        had, met = had >> LANES, met >> LANES
+            if is_leaf:
+                keep, drop = own[point], own[padded + point]
+                low = low * (choose(met, keep, choose(had, drop, share)) * value)
+                high = high * (choose(met >> LANES, keep, choose(had >> LANES, drop, share)) * value)
+            store(above, 0, choose(kept, load(above, 0), 0.0) + low)
+            store(above, LANES, choose(kept, load(above, LANES), 0.0) + high)
+            low_sum += low * choose(met, gain, loss)
+            high_sum += high * choose(met >> LANES, gain, loss)
+            source, above = shifted(source, STEP), shifted(above, STEP)
+        at = step * STEP
+        store(credit, at, load(credit, at) + choose(had, low_sum, 0.0))
+        store(credit, at + LANES, load(credit, at + LANES) + choose(had >> LANES, high_sum, 0.0))
+        had, met = had >> STEP, met >> STEP
