@@ -6,7 +6,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from shapcli import explain
-from shapcli.core.game import TableGame
+from shapcli.games.listed import Listed
 from shapcli.solvers.designs import enumeration, full_regression
 from shapcli.solvers.exact import solve_exact
 from tests import oracle
@@ -19,7 +19,7 @@ def table(request):
 
 @pytest.fixture(params=[enumeration, full_regression])
 def solve(request):
-    return lambda table: solve_exact(TableGame(table), design=request.param).values[0, 0]
+    return lambda table: solve_exact(Listed(table, "Game", False), design=request.param).values[0, 0]
 
 
 def test_values_follow_the_formula_and_are_efficient(solve, table):
@@ -58,7 +58,7 @@ def test_local_accuracy_and_missingness(numbers, method):
 
 
 def test_residuals_match_a_least_squares_solve(table):
-    residuals = solve_exact(TableGame(table), residuals=True).residuals[0, 0]
+    residuals = solve_exact(Listed(table, "Game", False), residuals=True).residuals[0, 0]
     norm, gradient = oracle.residual_norms(table)
     assert_allclose(residuals.norm, norm, atol=1e-10)
     assert_allclose(residuals.rms, norm / np.sqrt(len(table) / 2), atol=1e-10)

@@ -11,7 +11,7 @@ from sklearn.linear_model import LinearRegression
 from benchmarks.harness import process, report, timed
 from shapcli import explain
 from shapcli.output.destination import View, write
-from shapcli.output.explanation_formats import EXPLANATION_WRITERS
+from shapcli.output.formats import WRITERS
 
 TOP = 20
 
@@ -25,7 +25,7 @@ def _explained(rows, features):
 
 def _written(result, view):
     stream = io.BytesIO()
-    write([result], stream, view, EXPLANATION_WRITERS)
+    write([result], stream, view, WRITERS["explanation"])
     return stream.getvalue()
 
 

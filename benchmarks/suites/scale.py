@@ -58,7 +58,7 @@ def memory(bench):
 def writing(bench):
     from shapcli import explain
     from shapcli.output.destination import View, write
-    from shapcli.output.explanation_formats import EXPLANATION_WRITERS
+    from shapcli.output.formats import WRITERS
 
     model, frame = _boosted(bench)
     rows = frame.sample(100_000, replace=True, random_state=0)
@@ -66,7 +66,9 @@ def writing(bench):
     figures = [f"explaining {seconds:.2f} s"]
     for name in ("csv", "parquet", "jsonl", "json", "table"):
         with tempfile.TemporaryFile() as file:
-            seconds, _ = timed(lambda name=name, file=file: write([result], file, View(name), EXPLANATION_WRITERS), 2)
+            seconds, _ = timed(
+                lambda name=name, file=file: write([result], file, View(name), WRITERS["explanation"]), 2
+            )
         figures.append(f"{name} {seconds:.2f} s")
     report("XGBoost 300 x depth 6, 100,000 rows", *figures)
 

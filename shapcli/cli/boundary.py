@@ -8,6 +8,7 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from enum import IntEnum
+from typing import NoReturn
 
 import typer
 
@@ -28,6 +29,11 @@ def say(text: str) -> None:
     from shapcli.output.text import printable
 
     print("\n".join(map(printable, text.split("\n"))), file=sys.stderr)
+
+
+def fail_efficiency(where: str = "") -> NoReturn:
+    say(f"The efficiency check failed{where}.")
+    raise typer.Exit(Exit.CHECK_FAILED)
 
 
 @contextmanager

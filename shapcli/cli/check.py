@@ -9,7 +9,7 @@ from shapcli.cli import options as o
 from shapcli.cli.gate import RULES
 from shapcli.cli.session import Delivery
 from shapcli.core.errors import InputError
-from shapcli.output.gate_formats import CHECK_WRITERS
+from shapcli.output.formats import WRITERS
 
 Result = Annotated[str, typer.Argument(metavar="RESULT.json", help="A saved explanation; - is standard input.")]
 MaxShare = Annotated[
@@ -67,7 +67,7 @@ def check(
         given = Rules(list(map(_parse_share, max_share or [])), max_residual_share, max_error, top_includes or [], top)
         return check_result(result, [given] if policy is None else [read_policy(policy), given])
 
-    gate.run_gate(judge, [result, policy], Delivery(format, json, output, quiet, traceback), CHECK_WRITERS, junit)
+    gate.run_gate(judge, [result, policy], Delivery(format, json, output, quiet, traceback), WRITERS["check"], junit)
 
 
 def _parse_share(spec: str) -> tuple[str, float]:

@@ -2,20 +2,12 @@
 
 from typing import Annotated
 
-import typer
-
 from shapcli.cli import options as o
-from shapcli.cli.boundary import Exit, say
+from shapcli.cli.boundary import fail_efficiency
 from shapcli.cli.session import Delivery, session
 from shapcli.core.options import VALUE_FUNCTIONS, GameOptions, SolveOptions
+from shapcli.output.formats import WRITERS
 
-WRITERS = {
-    "table": "shapcli.output.comparison_formats:write_table",
-    "markdown": "shapcli.output.comparison_formats:write_table",
-    "json": "shapcli.output.comparison_formats:write_json",
-    "jsonl": "shapcli.output.comparison_formats:write_jsonl",
-    "csv": "shapcli.output.comparison_formats:write_csv",
-}
 VALUES_HELP = f"Repeat for each of {', '.join(VALUE_FUNCTIONS)}. Default: interventional and generative."
 Values = Annotated[list[str] | None, o.option("--value", metavar="NAME", panel=o.GAME, help=VALUES_HELP)]
 
@@ -54,18 +46,17 @@ def compare(
     Example: shapcli compare model.pkl rows.csv --data train.csv --value interventional --value copula
     """
     inputs = [model, model.rpartition(":")[0], table, data, *(imports or [])]
-    with session(Delivery(format, json, output, quiet, traceback, top), WRITERS, inputs) as current:
+    with session(Delivery(format, json, output, quiet, traceback, top), WRITERS["comparison"], inputs) as current:
         game = GameOptions(None, scale, label, o.parse_groups(group), reference_size)
         solve = SolveOptions(method, budget, tolerance, seed, residuals)
 
         from shapcli.inputs.dataset import Selection
         from shapcli.inputs.model_file import load_model
-        from shapcli.inputs.row_spec import RowSpec
         from shapcli.workflows.compare import compare_scene
         from shapcli.workflows.parallel import open_workers
         from shapcli.workflows.scene import Scene, Sources
 
-        selection = Selection(None if rows is None else RowSpec.parse(rows), id, target)
+        selection = Selection.of(rows, id, target)
         sources = Sources(load_model(model, imports or (), trusted or ()), table, data, selection, encoding)
         with open_workers(jobs, cluster) as workers:
             result = compare_scene(Scene(sources, game, solve), values or [], workers, current.reporter)
@@ -73,5 +64,4 @@ def compare(
         current.deliver(result)
         current.warn(result.warnings)
     if failed := [name for name, each in result.explanations.items() if not each.efficient.all()]:
-        say(f"The efficiency check failed under {', '.join(failed)}.")
-        raise typer.Exit(Exit.CHECK_FAILED)
+        fail_efficiency(f" under {', '.join(failed)}")

@@ -8,7 +8,7 @@ from shapcli.cli import gate
 from shapcli.cli import options as o
 from shapcli.cli.session import Delivery
 from shapcli.core.errors import InputError
-from shapcli.output.gate_formats import DIFF_WRITERS
+from shapcli.output.formats import WRITERS
 
 MaxDrift = Annotated[
     float | None,
@@ -47,4 +47,4 @@ def diff(
             raise InputError("--junit has no rule to report.", "Add --max-drift.")
         return diff_results(old, new, max_drift)
 
-    gate.run_gate(judge, [old, new], Delivery(format, json, output, quiet, traceback, top), DIFF_WRITERS, junit)
+    gate.run_gate(judge, [old, new], Delivery(format, json, output, quiet, traceback, top), WRITERS["diff"], junit)

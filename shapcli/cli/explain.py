@@ -3,14 +3,12 @@
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
-import typer
-
 from shapcli.cli import options as o
-from shapcli.cli.boundary import Exit, say
+from shapcli.cli.boundary import fail_efficiency
 from shapcli.cli.session import Delivery, Session, session
 from shapcli.core.errors import counted
 from shapcli.core.options import GameOptions, SolveOptions
-from shapcli.output.explanation_formats import EXPLANATION_WRITERS
+from shapcli.output.formats import WRITERS
 
 if TYPE_CHECKING:
     from shapcli.core.explanation import Explanation
@@ -54,7 +52,7 @@ def explain(
     """
     delivery = Delivery(format, json, output, quiet, traceback, top, plot)
     with session(
-        delivery, EXPLANATION_WRITERS, [model, model.rpartition(":")[0], table, data, *(imports or [])]
+        delivery, WRITERS["explanation"], [model, model.rpartition(":")[0], table, data, *(imports or [])]
     ) as current:
         game = GameOptions(value, scale, label, o.parse_groups(group), reference_size)
         solve = SolveOptions(
@@ -63,20 +61,18 @@ def explain(
 
         from shapcli.inputs.dataset import Selection
         from shapcli.inputs.model_file import load_model
-        from shapcli.inputs.row_spec import RowSpec
         from shapcli.workflows.explain import explain_scene
         from shapcli.workflows.parallel import open_workers
         from shapcli.workflows.scene import Scene, Sources
 
-        selection = Selection(None if rows is None else RowSpec.parse(rows), id, target)
+        selection = Selection.of(rows, id, target)
         sources = Sources(load_model(model, imports or (), trusted or ()), table, data, selection, encoding)
         extras = [name for name, asked in (("what_if", what_if), ("steps", steps or plot == "lattice")) if asked]
         with open_workers(jobs, cluster) as workers:
             chunks = explain_scene(Scene(sources, game, solve), value, workers, current.reporter, extras)
             failures = deliver_explanation(chunks, current)
     if failures:
-        say(f"The efficiency check failed for {counted(failures, 'row')}.")
-        raise typer.Exit(Exit.CHECK_FAILED)
+        fail_efficiency(f" for {counted(failures, 'row')}")
 
 
 def deliver_explanation(chunks: Iterable["Explanation"], current: Session) -> int:

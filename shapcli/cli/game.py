@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from shapcli.cli import options as o
-from shapcli.cli.boundary import Exit, say
+from shapcli.cli.boundary import fail_efficiency
 from shapcli.cli.session import Delivery, Session, session
 from shapcli.core.errors import InputError
 from shapcli.core.options import SolveOptions, check_choice
-from shapcli.output.game_formats import GAME_WRITERS
+from shapcli.output.formats import WRITERS
 
 if TYPE_CHECKING:
     from shapcli.core.arrays import Floats
@@ -76,13 +76,12 @@ def game_command(build: Callable[..., Built]) -> None:
         delivery = Delivery(
             shared.format, shared.json, shared.output, shared.quiet, shared.traceback, shared.top, shared.plot
         )
-        with session(delivery, GAME_WRITERS, [given.get("path")]) as current:
+        with session(delivery, WRITERS["game"], [given.get("path")]) as current:
             options = SolveOptions(shared.method, shared.budget, shared.tolerance, shared.seed)
             check_choice("--plot", shared.plot or "bar", PLOTS)
             efficient = _solve(build(**{name: given[name] for name in wanted}), shared, options, current)
         if not efficient:
-            say("The efficiency check failed.")
-            raise typer.Exit(Exit.CHECK_FAILED)
+            fail_efficiency()
 
     wanted = inspect.signature(build).parameters
     merged = {**wanted, **inspect.signature(Shared).parameters}

@@ -5,17 +5,11 @@ from typing import Annotated
 import typer
 
 from shapcli.cli import options as o
-from shapcli.cli.boundary import Exit, say
+from shapcli.cli.boundary import fail_efficiency
 from shapcli.cli.session import Delivery, session
 from shapcli.core.options import GENERAL_METHODS, SolveOptions
+from shapcli.output.formats import WRITERS
 
-WRITERS = {
-    "table": "shapcli.output.importance_formats:write_table",
-    "markdown": "shapcli.output.importance_formats:write_table",
-    "json": "shapcli.output.json_files:write_document",
-    "jsonl": "shapcli.output.json_files:write_document",
-    "csv": "shapcli.output.importance_formats:write_csv",
-}
 Data = Annotated[str, typer.Argument(metavar="DATA", help="The table to fit; - is standard input.")]
 Target = Annotated[str, o.option("--target", metavar="COL", panel=o.DATA, help="The column to predict.")]
 Features = Annotated[
@@ -64,7 +58,7 @@ def importance(
     Example: shapcli importance houses.csv --target price
     """
     inputs = [data, model, *(imports or [])]
-    with session(Delivery(format, json, output, quiet, traceback, top), WRITERS, inputs) as current:
+    with session(Delivery(format, json, output, quiet, traceback, top), WRITERS["importance"], inputs) as current:
         solve, groups = SolveOptions(method, budget, tolerance, seed, residuals), o.parse_groups(group)
         chosen = None if features is None else [name.strip() for name in features.split(",") if name.strip()]
 
@@ -80,5 +74,4 @@ def importance(
         current.deliver(result)
         current.warn(result["warnings"])
     if not result["efficiency"]["ok"]:
-        say("The efficiency check failed.")
-        raise typer.Exit(Exit.CHECK_FAILED)
+        fail_efficiency()

@@ -1,30 +1,20 @@
 """The show command."""
 
 from dataclasses import replace
-from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from shapcli.cli import options as o
-from shapcli.cli.boundary import Exit, boundary, say
+from shapcli.cli.boundary import boundary, fail_efficiency
 from shapcli.cli.explain import deliver_explanation
 from shapcli.cli.session import Delivery, session
 from shapcli.core.errors import InputError, counted
+from shapcli.output.formats import WRITERS
 
 if TYPE_CHECKING:
     from shapcli.core.explanation import Explanation
     from shapcli.inputs.saved_result import Saved
-
-#: Kind of result -> "module:table" of its writers.
-WRITERS = {
-    "explanation": "shapcli.output.explanation_formats:EXPLANATION_WRITERS",
-    "comparison": "shapcli.cli.compare:WRITERS",
-    "importance": "shapcli.cli.importance:WRITERS",
-    "game": "shapcli.output.game_formats:GAME_WRITERS",
-    "check": "shapcli.output.gate_formats:CHECK_WRITERS",
-    "diff": "shapcli.output.gate_formats:DIFF_WRITERS",
-}
 
 
 def show(
@@ -47,14 +37,13 @@ def show(
 
         saved = read_result(result)
     delivery, failures = Delivery(format, json, output, quiet, traceback, top, plot), 0
-    with session(delivery, resolve_name(WRITERS[saved.kind]), [result]) as current:
+    with session(delivery, WRITERS[saved.kind], [result]) as current:
         if saved.kind == "explanation" or rows is not None:
             failures = deliver_explanation([_chosen(saved, rows)], current)
         else:
             current.deliver(saved.result)
     if failures:
-        say(f"The efficiency check failed for {counted(failures, 'row')}.")
-        raise typer.Exit(Exit.CHECK_FAILED)
+        fail_efficiency(f" for {counted(failures, 'row')}")
 
 
 def _chosen(saved: "Saved", spec: str | None) -> "Explanation":

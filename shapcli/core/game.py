@@ -109,15 +109,3 @@ class Game(ABC):
         self.evaluations += evaluations
         if self.on_batch:
             self.on_batch(evaluations)
-
-
-class TableGame(Game):
-    """A game given by all its values, indexed by bitmask. The first player is bit 0."""
-
-    def __init__(self, table: Floats) -> None:
-        self.table = np.asarray(table, float)
-        self.n_players = len(table).bit_length() - 1
-
-    def evaluate(self, batch: Batch) -> Floats:
-        values = self.table[batch.coalitions @ (1 << np.arange(self.n_players))]
-        return np.broadcast_to(values, batch.shape)[..., None]

@@ -1,8 +1,9 @@
 """The rows to explain and the reference data, matched to a model's columns."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from itertools import chain
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -33,6 +34,10 @@ class Selection:
     rows: RowSpec | None = None
     id: str | None = None
     target: str | None = None
+
+    @classmethod
+    def of(cls, rows: str | int | Iterable[int] | None, id: str | None, target: str | None) -> Self:
+        return cls(None if rows is None else RowSpec.parse(rows), id, target)
 
 
 @dataclass(frozen=True)

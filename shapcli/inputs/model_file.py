@@ -53,6 +53,11 @@ class ModelFile:
         return cls(loaded[key], name, digest, data if is_table else None, target, tuple(warnings))
 
 
+def open_model(model: Any) -> ModelFile:
+    """What the Python interface is given: a model, a dict that holds one, or a path."""
+    return load_model(os.fspath(model)) if isinstance(model, str | os.PathLike) else ModelFile.of(model)
+
+
 def load_model(spec: str, imports: Sequence[str] = (), trusted: Sequence[str] = ()) -> ModelFile:
     path, _, function = spec.rpartition(":")
     if spec.endswith(".py"):

@@ -8,6 +8,7 @@ all n² such gains, as what each later column would add to a prefix and what eac
 import numpy as np
 
 from shapcli.core.arrays import Floats, Ints, ratio
+from shapcli.solvers.sampling.tally import widening
 
 
 def paired_estimate(gram: Floats, cross: Floats, rng: np.random.Generator) -> Floats:
@@ -40,10 +41,9 @@ def summarise(estimates: Floats, total: Floats) -> tuple[Floats, Floats]:
 
     The total's error goes back to the players in proportion to their spread.
     """
-    from scipy.special import stdtrit
-
     spread = estimates.std(axis=0)
     blame = ratio(spread, spread.sum(axis=-1, keepdims=True))
     estimates = estimates + (total - estimates.sum(axis=-1))[..., None] * blame
-    widening = stdtrit(len(estimates) - 1, 0.975) / 1.96
-    return estimates.mean(axis=0), widening * estimates.std(axis=0, ddof=1) / len(estimates) ** 0.5
+    return estimates.mean(axis=0), np.sqrt(
+        estimates.var(axis=0, ddof=1) * widening(len(estimates) - 1) / len(estimates)
+    )

@@ -7,8 +7,7 @@ from shapcli.core.explanation import Explanation
 from shapcli.core.options import GameOptions, SolveOptions
 from shapcli.core.runtime import Reporter
 from shapcli.inputs.dataset import Selection
-from shapcli.inputs.model_file import ModelFile, load_model
-from shapcli.inputs.row_spec import RowSpec
+from shapcli.inputs.model_file import open_model
 from shapcli.workflows.explain import explain_scene
 from shapcli.workflows.parallel import open_workers
 from shapcli.workflows.scene import Scene, Sources
@@ -44,8 +43,8 @@ def explain(
     `table` and `data` are DataFrames, arrays or paths. The options are those of `shapcli explain`.
     The result holds NumPy arrays, and `to_dict()` gives what --json prints. Bad input raises `InputError`.
     """
-    file = load_model(str(model)) if isinstance(model, str) or hasattr(model, "__fspath__") else ModelFile.of(model)
-    selection = Selection(None if rows is None else RowSpec.parse(rows), id, target)
+    file = open_model(model)
+    selection = Selection.of(rows, id, target)
     options = GameOptions(value, scale, None if class_ is None else str(class_), group or {}, reference_size)
     solve = SolveOptions(method, None if budget is None else int(budget), tolerance, seed, residuals)
     extras = [name for name, asked in (("what_if", what_if), ("steps", steps)) if asked]

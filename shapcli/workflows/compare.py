@@ -15,8 +15,7 @@ from shapcli.core.explanation import Explanation
 from shapcli.core.options import VALUE_FUNCTIONS, GameOptions, SolveOptions, check_choice
 from shapcli.core.runtime import Reporter, Workers
 from shapcli.inputs.dataset import Selection
-from shapcli.inputs.model_file import ModelFile, load_model
-from shapcli.inputs.row_spec import RowSpec
+from shapcli.inputs.model_file import open_model
 from shapcli.values.base import ValueFunction
 from shapcli.workflows.explain import prepare_job, run_job
 from shapcli.workflows.parallel import open_workers
@@ -51,8 +50,8 @@ def compare(
     cluster: str | None = None,
 ) -> Comparison:
     """`explain` under each value function in `value`. `to_dict()` gives what `shapcli compare --json` prints."""
-    file = load_model(str(model)) if isinstance(model, str) or hasattr(model, "__fspath__") else ModelFile.of(model)
-    sources = Sources(file, table, data, Selection(None if rows is None else RowSpec.parse(rows), id, target), encoding)
+    file = open_model(model)
+    sources = Sources(file, table, data, Selection.of(rows, id, target), encoding)
     options = GameOptions(None, scale, None if class_ is None else str(class_), group or {}, reference_size)
     with open_workers(jobs, cluster) as workers:
         scene = Scene(sources, options, SolveOptions(method, budget and int(budget), tolerance, seed, residuals))

@@ -22,8 +22,6 @@ TASK_EVALUATIONS = 1 << 19
 TASKS_PER_WORKER = 6
 #: Rows per task when they share the cost of each coalition.
 SHARING_ROWS = 32
-#: A run of more refits than this is announced.
-MANY_REFITS = 64
 #: Evaluations for a row's sampled residuals after a shortcut, and when --residuals asks for them.
 SHORTCUT_RESIDUAL_BUDGET = 20_000
 ASKED_RESIDUAL_BUDGET = 500_000
@@ -60,8 +58,8 @@ def prepare_job(scene: Scene, value_name: str | None, workers: Workers, reporter
         if not value.ends_at_refit:
             spread = task_rows // (2 * TASKS_PER_WORKER * workers.count)
             task_rows = _task_rows(solver, game.shares_work, spread)
-        if value.refits and solver.cost > MANY_REFITS:
-            reporter.note(_refits_ahead(solver, residuals))
+        if value.refits:
+            solver.announce_refits(residuals, reporter)
         # Sampled residuals may double a row's evaluations, counting its share of those for the base value.
         share = min(SHORTCUT_RESIDUAL_BUDGET, game.n_components // FEW_ROWS)
         least_residual_budget = share if solver.sampling else int(solver.cost)
@@ -94,13 +92,6 @@ def _task_rows(plan: Plan, shares_work: bool, spread: int) -> int:
     return max(rows, min(spread, 16 * rows)) if plan.sampling and plan.sampling.tolerance else rows
 
 
-def _refits_ahead(plan: Plan, residuals: bool) -> str:
-    if plan.sampling is None:
-        return f"This takes {plan.cost + 1:,.0f} refits of the model."
-    more = ", and as many again for the residuals" if residuals else ""
-    return f"This takes up to {plan.cost + 1:,.0f} refits of the model{more}."
-
-
 def run_job(
     job: Job, blocks: Iterable[Block], task_rows: int, scene: Scene, workers: Workers, reporter: Reporter
 ) -> Iterator[Explanation]:
@@ -130,11 +121,8 @@ def run_job(
         yield replace(done.explanation, run=run)
     for warning in scene.dataset.warnings:
         run.warn(warning)
-    if unsettled:
-        run.warn(
-            f"Sampling stopped at its budget of {run.options['budget']:,} before {counted(unsettled, 'row')} met "
-            f"the tolerance of {run.options['tolerance']:g}; raise --budget for smaller errors."
-        )
+    if unsettled and isinstance(solver, Plan):
+        run.warn(solver.shortfall(counted(unsettled, "row")))
 
 
 def _find_shortcut(

@@ -18,11 +18,10 @@ from shapcli.core.players import Players
 from shapcli.core.runtime import Reporter, Workers
 from shapcli.core.schema import Schema
 from shapcli.inputs.dataset import Selection
-from shapcli.inputs.model_file import ModelFile, load_model
+from shapcli.inputs.model_file import ModelFile, open_model
 from shapcli.inputs.tables import open_table
 from shapcli.models.model import Model, flatten
 from shapcli.values.r_squared import RSquaredGame
-from shapcli.workflows.explain import MANY_REFITS, _refits_ahead
 from shapcli.workflows.fit_data import FitData
 from shapcli.workflows.parallel import open_workers
 from shapcli.workflows.plan import Plan, make_plan
@@ -74,8 +73,7 @@ def importance(
     cluster: str | None = None,
 ) -> dict[str, Any]:
     """What `shapcli importance --json` prints. `data` is a DataFrame or a path; `model` need not be fitted."""
-    saved = isinstance(model, str) or hasattr(model, "__fspath__")
-    file = load_model(str(model)) if saved else None if model is None else ModelFile.of(model)
+    file = None if model is None else open_model(model)
     question = Question(data, target, file, score, holdout, features, id, group, encoding)
     with open_workers(jobs, cluster) as workers:
         options = SolveOptions(method, budget and int(budget), tolerance, seed, residuals)
@@ -111,10 +109,7 @@ def answer(question: Question, options: SolveOptions, workers: Workers, reporter
     gap, ok = check_efficiency(values, np.array(base), np.array(total), game.precision)
     limits = {key: plan.sampling and getattr(plan.sampling, key) for key in ("budget", "tolerance")}
     if found.unsettled:
-        data.warnings.append(
-            f"Sampling stopped at its budget of {limits['budget']:,} fits before it met the tolerance of "
-            f"{limits['tolerance']:g}; raise --budget for smaller errors."
-        )
+        data.warnings.append(plan.shortfall())
     return {
         "schema": IMPORTANCE_SCHEMA,
         "score": score,
@@ -169,8 +164,7 @@ def _r_squared(data: FitData, players: Players) -> RSquaredGame:
 def _solve(game: Game, plan: Plan, residuals: bool, reporter: Reporter) -> Attribution:
     game.on_batch = lambda _: reporter.progress(game.evaluations, plan.cost)
     if not isinstance(game, RSquaredGame):
-        if plan.cost > MANY_REFITS:
-            reporter.note(_refits_ahead(plan, residuals))
+        plan.announce_refits(residuals, reporter)
     elif plan.method == "exact":
         coefficients = spectrum.walsh_hadamard(game.table()[:, None, None])
         game.report(int(plan.cost))

@@ -9,6 +9,7 @@ from shapcli.core.attribution import Attribution
 from shapcli.core.errors import InputError
 from shapcli.core.game import MAX_EXACT_PLAYERS, Game
 from shapcli.core.options import DEFAULT_TOLERANCE, SolveOptions
+from shapcli.core.runtime import Reporter
 from shapcli.solvers.designs import enumeration, full_regression
 from shapcli.solvers.exact import active_counts, enumeration_costs, solve_exact
 from shapcli.solvers.sampling.sampler import MIN_VISITS, Sampling, solve_sampled
@@ -17,7 +18,10 @@ from shapcli.solvers.sampling.sampler import MIN_VISITS, Sampling, solve_sampled
 SMALL_GAME = 20_000
 #: With no budget given, enumeration is refused past this many evaluations a row.
 HOPELESS = 4e9
+#: Up to this many players, no unseen row can make enumeration much dearer than planned.
 SAFE_PLAYERS = 16
+#: A run of more refits than this is announced.
+MANY_REFITS = 64
 
 
 @dataclass(frozen=True)
@@ -26,6 +30,21 @@ class Plan:
     #: The most evaluations that a row is expected to take.
     cost: float
     sampling: Sampling | None = None
+
+    def announce_refits(self, residuals: bool, reporter: Reporter) -> None:
+        """For a game whose evaluations are refits."""
+        if self.cost > MANY_REFITS:
+            count = f"{'up to ' if self.sampling else ''}{self.cost + 1:,.0f}"
+            more = ", and as many again for the residuals" if self.sampling and residuals else ""
+            reporter.note(f"This takes {count} refits of the model{more}.")
+
+    def shortfall(self, subject: str = "it") -> str:
+        """The warning for when `subject` did not meet the tolerance."""
+        assert self.sampling is not None
+        return (
+            f"Sampling stopped at its budget of {self.sampling.budget:,} before {subject} met the tolerance of "
+            f"{self.sampling.tolerance:g}; raise --budget for smaller errors."
+        )
 
     def solve(
         self, game: Game, residuals: bool, row_numbers: Ints | None = None, wanted: Bools | None = None

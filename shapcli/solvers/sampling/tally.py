@@ -73,7 +73,7 @@ class Tally:
         pooled = np.where(freedom > 0, pooled, 1.0)  # the repeats all fell on additive components
         own = measured + np.where(seen > 0, ratio(measured, seen), pooled) * unseen
         trust = np.where((freedom > 0) | (unseen > 0), freedom / (freedom + POOLING_REPEATS), 1.0)
-        return (trust * own + (1 - trust) * pooled * (seen + unseen)) * _widening(freedom + POOLING_REPEATS)
+        return (trust * own + (1 - trust) * pooled * (seen + unseen)) * widening(freedom + POOLING_REPEATS)
 
     def estimate(self, population: int | None, misfits: Floats) -> Floats:
         """The variance of the mean over `population` components (None: endless).
@@ -84,7 +84,7 @@ class Tally:
         noise = None if population is None else self.noise()
         if visited == population and noise is not None:
             return noise / visited**2
-        between = (misfits**2).mean(axis=0) * _widening(max(visited - 1, 1))
+        between = (misfits**2).mean(axis=0) * widening(max(visited - 1, 1))
         if population is None or noise is None:
             return between / max(visited - 1, 1)
         return between / (visited - 1) * (1 - visited / population) + noise / (visited * population)
@@ -94,6 +94,6 @@ def _run_sums(values: Floats, starts: Ints) -> Floats:
     return values if len(starts) == len(values) else np.add.reduceat(values, starts)
 
 
-def _widening(freedom: Any) -> float:
+def widening(freedom: Any) -> float:
     """Scales a variance so that 1.96 standard errors span Student's 95% interval."""
     return (1 + 1.21 / freedom + 1.44 / freedom**2 + 2 / freedom**3) ** 2
