@@ -104,7 +104,10 @@ def classes(bench):
 
 
 def wide(bench):
-    _run(bench, "1,000 columns", _everything(0))
+    """Each order of 1,000 conditioned columns costs a large factorisation, so those runs get a small budget."""
+    small = {"budget": 40_000}
+    runs = [(kind, o | small if o.get("value") in ("gaussian", "copula") else o, 0) for kind, o, _ in _everything(0)]
+    _run(bench, "1,000 columns", runs)
 
 
 def formats(bench):

@@ -14,6 +14,10 @@ from shapcli.core.arrays import Bools, Floats, Ints, ratio, spans
 #: Eigenvalues of a correlation matrix below this are rounding error.
 SINGULAR = 1e-10
 FACTOR_CELLS = 1 << 20
+#: From this width, inverting each triangle by itself beats NumPy's batched general inverse.
+TRIANGULAR_WIDTH = 14
+#: Fewer neighbours than this are not worth a star.
+MIN_STAR = 8
 
 
 def correlation(covariance: Floats) -> tuple[Floats, Floats]:
@@ -62,11 +66,19 @@ def _factor(gram: Floats, order: Ints) -> Floats:
     return np.linalg.cholesky(gram.ravel().take(order[:, :, None] * len(gram) + order[:, None, :]))
 
 
+def _invert_transposed(factors: Floats) -> Floats:
+    if factors.shape[1] < TRIANGULAR_WIDTH:
+        return np.linalg.inv(factors).transpose(0, 2, 1)
+    from scipy.linalg.lapack import dtrtri
+
+    return np.array([dtrtri(factor.T, overwrite_c=True)[0] for factor in factors])
+
+
 def chains(gram: Floats, coalitions: Bools) -> Iterator[Chains]:
     for slots, steps, order, sizes in _runs(coalitions):
         factor = _factor(gram, order)
         whiten = np.empty_like(factor)
-        whiten[np.arange(len(order))[:, None], order] = np.linalg.inv(factor).transpose(0, 2, 1)
+        whiten[np.arange(len(order))[:, None], order] = _invert_transposed(factor)
         yield Chains(slots, steps, np.arange(len(gram)) < sizes[..., None], whiten)
 
 
@@ -91,6 +103,47 @@ def project(gram: Floats, cross: Floats, points: Floats, coalitions: Bools) -> F
     c, m = max(points.shape[1], len(coalitions)), coalitions.shape[1]
     if len(coalitions) < c:  # one set of coalitions serves every slot
         return project(gram, cross, points.reshape(r * c, 1, width), coalitions).reshape(r, c, m, t)
+    if c > 1 or not (stars := list(_stars(coalitions[0]))):
+        return _project_chains(gram, cross, points, coalitions)
+    result, others = np.empty((r, 1, m, t)), np.ones(m, bool)
+    for steps, centre in stars:
+        result[:, 0, steps], others[steps] = (
+            _project_star(gram, cross, points[:, 0], centre, coalitions[0, steps]),
+            False,
+        )
+    if others.any():
+        result[:, :, others] = _project_chains(gram, cross, points, coalitions[:, others])
+    return result
+
+
+def _stars(coalitions: Bools) -> Iterator[tuple[slice, Bools]]:
+    """Runs of (m, columns) coalitions that are each within one column of a centre, as sampled residuals ask for."""
+    far = (coalitions[1:] != coalitions[:-1]).sum(axis=1) > 2
+    edges = np.flatnonzero(np.r_[True, far, True])
+    for at in np.flatnonzero(np.diff(edges) >= MIN_STAR):
+        steps = slice(edges[at], edges[at + 1])
+        centre = coalitions[steps].mean(axis=0) > 0.5
+        if ((coalitions[steps] != centre).sum(axis=1) <= 1).all():
+            yield steps, centre
+
+
+def _project_star(gram: Floats, cross: Floats, points: Floats, centre: Bools, coalitions: Bools) -> Floats:
+    """(r, m, t). One inverse serves them all, since a column joins or leaves by a rank-one update."""
+    # Working in whitened coordinates keeps the digits that a singular matrix's inverse would lose.
+    whiten = _invert_transposed(np.linalg.cholesky(gram[centre][:, centre])[None])[0]
+    scores, loadings, overlaps = points[:, centre] @ whiten, whiten.T @ cross[centre], gram[:, centre] @ whiten
+    # A column that joins adds the direction that the centre leaves open; one that leaves takes its own away.
+    score, loading = points - scores @ overlaps.T, cross - overlaps @ loadings
+    variance = np.diag(gram) - (overlaps**2).sum(axis=1)
+    score[:, centre], loading[centre], variance[centre] = scores @ whiten.T, whiten @ loadings, -(whiten**2).sum(axis=1)
+    changed = coalitions != centre
+    column = changed.argmax(axis=1)
+    moves = loading[column] * (changed.any(axis=1) / variance[column])[:, None]
+    return (scores @ loadings)[:, None] + score[:, column, None] * moves
+
+
+def _project_chains(gram: Floats, cross: Floats, points: Floats, coalitions: Bools) -> Floats:
+    (c, m, width), r, t = coalitions.shape, len(points), cross.shape[1]
     by_slot = np.broadcast_to(points, (r, c, width)).transpose(1, 0, 2)
     result = np.empty((c, m, r, t))
     for chain in chains(gram, coalitions):

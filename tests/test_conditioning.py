@@ -1,0 +1,24 @@
+"""Projections by chains and by stars, against one solve per coalition."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+from shapcli.core.conditioning import correlation, project
+
+
+@pytest.mark.parametrize("width", [4, 12, 30])
+@pytest.mark.parametrize("duplicated", [False, True])
+def test_any_mix_of_chains_stars_and_strays(width, duplicated):
+    rng = np.random.default_rng(width)
+    data = rng.normal(size=(200, width)) @ (np.eye(width) + 0.3)
+    data[:, 1] = data[:, 0] if duplicated else data[:, 1]
+    deviations, gram = correlation(np.cov(data.T))
+    points, cross = (data / deviations)[:6].reshape(3, 2, width), gram @ rng.normal(size=(width, 2))
+    stars = [centre ^ np.eye(width + 1, width, -1, bool) for centre in rng.random((3, width)) < [[0], [0.5], [1]]]
+    chain = rng.permutation(width) <= np.arange(width)[:, None]
+    coalitions = np.concatenate([stars[0], rng.random((5, width)) < 0.5, stars[1][2:], chain, stars[2]])
+    expected = [points[..., s] @ np.linalg.pinv(gram[s][:, s], 1e-8) @ cross[s] for s in coalitions]
+    assert_allclose(
+        project(gram, cross, points, coalitions[None]), np.moveaxis(expected, 0, 2), atol=1e-5 if duplicated else 1e-9
+    )
