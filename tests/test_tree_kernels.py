@@ -14,6 +14,7 @@ from sklearn.tree import DecisionTreeRegressor
 
 from shapcli import explain
 from shapcli.core import spectrum
+from shapcli.core.errors import InputError
 from shapcli.core.trees import LEAF, Tree, Trees, as_bits
 from shapcli.solvers.tree import background, path, spectra
 from shapcli.solvers.tree.background import Background
@@ -199,6 +200,12 @@ def test_depth_over_100_on_sparse_indicators():
     halves = {"first": list(frame.columns[:60]), "rest": list(frame.columns[60:-6])}
     fast, slow = (explain(model, frame[-3:], group=halves, method=method) for method in ("tree", "exact"))
     np.testing.assert_allclose(fast.attributions, slow.attributions, atol=1e-10)
+
+
+def test_a_path_past_the_limit_is_refused(monkeypatch, numbers):
+    monkeypatch.setattr("shapcli.solvers.tree.forest.MAX_PATH_PLAYERS", 2)
+    with pytest.raises(InputError, match="more than 2 features"):
+        explain(DecisionTreeRegressor().fit(*numbers), numbers[0][:1], value="tree-path")
 
 
 def test_over_32767_nodes():

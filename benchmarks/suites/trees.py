@@ -155,13 +155,13 @@ def one_row(bench):
         model, frame = fitted(bench, kind)
         with tempfile.TemporaryDirectory() as name:
             *files, few, everything = _write(Path(name), model, row=frame[:1], few=frame[::20][:100], all=frame)
-            script = process("-c", PREDICT_SCRIPT, *files)[0]
+            script = process("-c", PREDICT_SCRIPT, *files, repeats=2)[0]
             choices = {
                 "no --data": (),
                 "100 reference rows": ("--data", few),
                 f"{len(frame):,}": ("--data", everything),
             }
-            times = {label: process("-m", "shapcli", "explain", *files, *more)[0] for label, more in choices.items()}
+            times = {label: process("-m", "shapcli", "explain", *files, *more, repeats=2)[0] for label, more in choices.items()}
         ratios = ", ".join(f"{label}: {seconds / script:.2f}x" for label, seconds in times.items())
         report(f"Process, one row, {kind}", f"load and predict {script:.2f} s", f"{ratios} (target 1.5x at most)")
 

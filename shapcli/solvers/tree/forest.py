@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from shapcli.core.arrays import Floats, Ints, spans
+from shapcli.core.errors import Unsuitable
 from shapcli.core.trees import Trees
 from shapcli.solvers.tree.layout import LANES, MAX_WIDTH, WORD, Matrix, Output, Rule, Shape
 from shapcli.solvers.tree.machine_code import KERNELS, scratch
@@ -18,6 +19,8 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 #: Leaves times rows in one call of a kernel.
 CALL_WORK = 1 << 27
+#: The quadrature holds a path's depth times its players.
+MAX_PATH_PLAYERS = 2000
 _thread = local()
 
 
@@ -58,6 +61,8 @@ class Forest:
         space = tuple(np.zeros(length + 1, np.int32) for length in (size, len(self.players), len(self.players)))
         KERNELS.run("splits:survey", self.nodes, self.shape, count, trees.roots, space, self.leaves)
         self.widths = self.shape.widest[trees.roots]
+        if self.widths.max() > MAX_PATH_PLAYERS:
+            raise Unsuitable(f"a path through its trees has more than {MAX_PATH_PLAYERS:,} features", surprising=True)
         self.levels = int(self.shape.depth.max()) + 2
 
     @cached_property
