@@ -161,7 +161,10 @@ def one_row(bench):
                 "100 reference rows": ("--data", few),
                 f"{len(frame):,}": ("--data", everything),
             }
-            times = {label: process("-m", "shapcli", "explain", *files, *more, repeats=2)[0] for label, more in choices.items()}
+            times = {
+                label: process("-m", "shapcli", "explain", *files, *more, repeats=2)[0]
+                for label, more in choices.items()
+            }
         ratios = ", ".join(f"{label}: {seconds / script:.2f}x" for label, seconds in times.items())
         report(f"Process, one row, {kind}", f"load and predict {script:.2f} s", f"{ratios} (target 1.5x at most)")
 

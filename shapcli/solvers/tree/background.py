@@ -19,6 +19,9 @@ from shapcli.solvers.tree.tables import (
     table_limits,
 )
 
+#: Fixed, so that the number of threads never decides whether residuals are exact.
+TERM_SHARES = 4
+
 
 class Background:
     def __init__(self, forest: Forest, columns: Floats) -> None:
@@ -37,18 +40,19 @@ class Background:
             if (wider := forest.widths[share.trees] > limit).any():
                 self._follow_pairs(share[wider], limit, rows, no_terms(forest), phi, base)
 
-        return self._averaged(output, sum_shares(forest, grove, columns, threads, add))
+        return self._averaged(output, sum_shares(forest, grove.shares(threads), columns, threads, add))
 
     def spectra(self, output: int, row: Floats, threads: int) -> tuple[Solution | None, list[Spectrum | None]]:
-        """For one row: its values, and the spectrum of each thread's trees unless it costs too much."""
+        """For one row: its values, and the spectrum of each share of the trees unless it costs too much."""
         found: dict[int, Spectrum | None] = {}
+        shares = self.forest.grove(output).shares(TERM_SHARES)
 
         def add(share: Grove, rows: Matrix, phi: Floats, base: Floats) -> None:
-            terms = new_terms(self.forest)
+            terms = new_terms(self.forest, len(shares))
             self._follow_pairs(share, NO_TABLES, rows, terms, phi, base)
             found[share.trees[0]] = expand(self.forest, terms, 1 / self.reference.size)
 
-        sums = sum_shares(self.forest, self.forest.grove(output), row, threads, add)
+        sums = sum_shares(self.forest, shares, row, threads, add)
         return self._averaged(output, sums), [found[first] for first in sorted(found)]
 
     def _averaged(self, output: int, sums: Solution) -> Solution:

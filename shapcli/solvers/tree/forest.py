@@ -132,11 +132,15 @@ def in_threads(function: Callable[[Item], Result], items: Sequence[Item], thread
 
 
 def sum_shares(
-    forest: Forest, grove: Grove, columns: Floats, threads: int, add: Callable[[Grove, Matrix, Floats, Floats], None]
+    forest: Forest,
+    shares: list[Grove],
+    columns: Floats,
+    threads: int,
+    add: Callable[[Grove, Matrix, Floats, Floats], None],
 ) -> Solution:
-    """Gives each thread some of the trees, and some of the rows if trees are few. `add` fills in values and base."""
-    size, shares = columns.shape[1], grove.shares(threads)
-    parts = list(spans(size, max(WORD, -(-size // (threads // len(shares))))))
+    """Gives each thread a share of the trees, and of the rows if shares are few. `add` fills in values and base."""
+    size = columns.shape[1]
+    parts = list(spans(size, max(WORD, -(-size // max(1, threads // len(shares))))))
     matrices = [forest.matrix(columns[:, part]) for part in parts]
 
     def solve(task: tuple[Grove, int]) -> tuple[Floats, Floats]:

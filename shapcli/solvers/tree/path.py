@@ -32,7 +32,7 @@ class TrainingCounts:
             for count in sorted(set(points.tolist()) - {0}):
                 self._integrate(share[points == count], limit, count, rows, phi, base)
 
-        found = sum_shares(forest, grove, columns, threads, add)
+        found = sum_shares(forest, grove.shares(threads), columns, threads, add)
         return Solution(found.values, found.base + forest.constant(output))
 
     def spectra(self, output: int, row: Floats, threads: int) -> tuple[Solution | None, list[Spectrum | None]]:

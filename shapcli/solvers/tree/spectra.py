@@ -24,9 +24,9 @@ class Interactions(NamedTuple):
     partner: Ints
 
 
-def new_terms(forest: Forest) -> Terms:
+def new_terms(forest: Forest, shares: int) -> Terms:
     count = len(forest.players)
-    return _terms(count, min(3 ** min(count, 32), MAX_SETS), MAX_ADDITIONS)
+    return _terms(count, min(3 ** min(count, 32), MAX_SETS // shares), MAX_ADDITIONS // shares)
 
 
 def no_terms(forest: Forest) -> Terms:
