@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from sklearn import linear_model, preprocessing
+from sklearn.cluster import KMeans
 from sklearn.compose import make_column_transformer
 from sklearn.decomposition import PCA
 from sklearn.ensemble import RandomForestClassifier, VotingClassifier
@@ -128,6 +129,15 @@ def test_a_classifier_that_only_votes(numbers):
     model = VotingClassifier([("a", GaussianNB()), ("b", SVC())]).fit(frame, np.where(target > 0, "up", "down"))
     truth = oracle.interventional(lambda x: model.predict(x) == "up", frame[:2], frame[:10])
     assert_allclose(explain(model, frame[:2], frame[:10]).attributions, truth, atol=1e-9)
+
+
+def test_a_clusterer_is_explained_by_membership_not_by_cluster_number(numbers):
+    frame = numbers[0]
+    model = KMeans(3, random_state=0).fit(frame)
+    result, cluster = explain(model, frame[:1], frame[:10]), model.labels_[0]
+    truth = oracle.interventional(lambda x: model.predict(x) == cluster, frame[:1], frame[:10])
+    assert list(result.output) == [str(cluster)]
+    assert_allclose(result.attributions, truth, atol=1e-9)
 
 
 def test_a_poisson_model_is_explained_on_its_link(numbers):

@@ -7,7 +7,7 @@ import numpy as np
 
 from shapcli.core.arrays import Floats
 from shapcli.core.errors import InputError
-from shapcli.models.family import Read, call_decision_function
+from shapcli.models.family import Read, call_decision_function, family_of
 from shapcli.models.model import Model
 from shapcli.models.outputs import Outputs
 
@@ -29,7 +29,7 @@ class Readout:
     def __call__(self, estimator: Any, inputs: Any) -> Floats:
         values = self.read(estimator, inputs)
         if self.form == "labels":
-            return 1.0 * (np.asarray(values).reshape(-1, 1) == np.asarray(estimator.classes_))
+            return 1.0 * (np.asarray(values).reshape(-1, 1) == np.asarray(family_of(estimator).classes(estimator)))
         values = as_matrix(values)
         if self.form == "margin":
             return np.concatenate([-values, values], axis=1)

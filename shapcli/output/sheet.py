@@ -5,7 +5,7 @@ import os
 import shutil
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, BinaryIO
+from typing import TYPE_CHECKING, Any, BinaryIO
 
 from shapcli.output.destination import View
 from shapcli.output.text import markdown_text, printable
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 #: Blue and orange stay apart for colour-blind readers.
 STYLES = {"up": "dark_orange", "down": "dodger_blue1", "good": "green", "bad": "bold red", "warn": "yellow"}
-BAR_WIDTH = 16
+BAR_WIDTH, MIN_BAR_WIDTH = 16, 6
 
 
 @dataclass(frozen=True)
@@ -96,18 +96,18 @@ def _renderables(sheet: Sheet, console: "Console") -> list["RenderableType"]:
         *(_text(Styled(i, "dim")) for i in sheet.intro),
     ]
     if sheet.rows:
-        ascii_only = console.options.ascii_only
+        ascii_only, widths = console.options.ascii_only, _natural_widths(sheet)
+        # Bars give way before any text is folded, and the names in the first column are folded last.
+        bar_width = max(MIN_BAR_WIDTH, min(BAR_WIDTH, console.width - sum(widths) - 2 * len(widths) + 1))
         table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-        for column in sheet.columns:
-            right = column.numeric and not column.marked
-            table.add_column(
-                _text(column.title),
-                justify="right" if right else "left",
-                no_wrap=column.numeric,
-                overflow="fold",
-            )
+        for at, column in enumerate(sheet.columns):
+            justify: Any = "right" if column.numeric and not column.marked else "left"
+            whole = column.numeric or (at == 0 and widths[0] <= console.width // 4)
+            table.add_column(_text(column.title), justify=justify, no_wrap=whole, overflow="fold")
         for row in sheet.rows:
-            table.add_row(*(_bar(cell, ascii_only) if isinstance(cell, Bar) else _text(cell) for cell in row))
+            table.add_row(
+                *(_bar(cell, bar_width, ascii_only) if isinstance(cell, Bar) else _text(cell) for cell in row)
+            )
         parts += ["", table]
     if sheet.facts:
         facts = Table.grid(padding=(0, 2))
@@ -126,17 +126,23 @@ def _text(cell: str | Styled) -> "Text":
     return Text(printable(text), style=STYLES.get(tone, tone))
 
 
-def _bar(bar: Bar, ascii_only: bool) -> "Text":
+def _natural_widths(sheet: Sheet) -> list[int]:
+    """Of each column's text; bars count as nothing."""
+    columns = zip((column.title for column in sheet.columns), *sheet.rows, strict=False)
+    return [max(_text(cell).cell_len for cell in cells if not isinstance(cell, Bar)) for cells in columns]
+
+
+def _bar(bar: Bar, width: int, ascii_only: bool) -> "Text":
     from rich.text import Text
 
-    unit = (bar.high - bar.low) / BAR_WIDTH or 1.0
+    unit = (bar.high - bar.low) / width or 1.0
     left = max(round(-bar.low / unit), int(bar.low < 0))
-    left = min(left, BAR_WIDTH - (bar.high > 0))
+    left = min(left, width - (bar.high > 0))
     full, axis, right_half, left_half = "#|++" if ascii_only else "█│▌▐"
-    whole, half = divmod(min(round(2 * abs(bar.value) / unit), 2 * (left if bar.value < 0 else BAR_WIDTH - left)), 2)
+    whole, half = divmod(min(round(2 * abs(bar.value) / unit), 2 * (left if bar.value < 0 else width - left)), 2)
     down = left_half * half + full * whole if bar.value < 0 else ""
     up = full * whole + right_half * half if bar.value > 0 else ""
-    pieces = (down.rjust(left), STYLES["down"]), (axis, "dim"), (up.ljust(BAR_WIDTH - left), STYLES["up"])
+    pieces = (down.rjust(left), STYLES["down"]), (axis, "dim"), (up.ljust(width - left), STYLES["up"])
     # Rich drops trailing spaces when it aligns right, so bars are aligned left.
     return Text.assemble(*pieces, justify="left")
 

@@ -21,6 +21,12 @@ WRAPPED = ("estimator", "estimators", "regressor", "steps")
 
 
 class ScikitLearn(Family):
+    def classes(self, estimator: Any) -> Any:
+        # A clusterer predicts labels, which are no quantities.
+        if hasattr(estimator, "labels_") and hasattr(estimator, "predict"):
+            return np.unique(estimator.labels_)
+        return super().classes(estimator)
+
     def raw(self, estimator: Any) -> Raw | None:
         if _has_log_link(estimator):
             return Raw(log_of_predict)
