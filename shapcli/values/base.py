@@ -15,6 +15,7 @@ from shapcli.core.game import DEFAULT_BUDGET, Game
 from shapcli.core.players import Players
 from shapcli.core.runtime import Reporter
 from shapcli.models.predictor import Predictions, Predictor
+from shapcli.solvers.sampling.sampler import Sampling
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,8 @@ class Shortcut(ABC):
     """A way to the attributions that uses the model's structure instead of evaluating coalitions."""
 
     accuracy = "exact"
+    #: How it samples, if it does.
+    sampling: Sampling | None = None
     #: How many rows make a task.
     block_rows = 1 << 16
     #: It uses several cores by itself, so worker processes would only compete with it.

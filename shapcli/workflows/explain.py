@@ -121,8 +121,8 @@ def run_job(
         yield replace(done.explanation, run=run)
     for warning in scene.dataset.warnings:
         run.warn(warning)
-    if unsettled and isinstance(solver, Plan):
-        run.warn(solver.shortfall(counted(unsettled, "row")))
+    if unsettled and solver.sampling:
+        run.warn(solver.sampling.shortfall(counted(unsettled, "row")))
 
 
 def _find_shortcut(
@@ -146,8 +146,7 @@ def _find_shortcut(
 
 
 def _recorded_options(scene: Scene, solver: Shortcut | Plan) -> dict[str, object]:
-    sampling = solver.sampling if isinstance(solver, Plan) else None
-    selection = scene.dataset.selection
+    sampling, selection = solver.sampling, scene.dataset.selection
     return {
         "scale": scene.options.scale,
         "class": scene.options.label,

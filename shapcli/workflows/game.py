@@ -129,8 +129,8 @@ class _Study:
         game.on_batch = lambda _: reporter.progress(game.evaluations, plan.cost)
         found = plan.solve(game, residuals=False)
         reporter.progress(1, 1)
-        if found.unsettled:
-            self.warnings.append(plan.shortfall())
+        if plan.sampling and found.unsettled:
+            self.warnings.append(plan.sampling.shortfall())
         if found.errors is not None:
             self.notes.append("Sampled Shapley values are not judged for individual rationality or the core.")
         return plan.method, found.values[0, 0], None if found.errors is None else found.errors[0, 0]

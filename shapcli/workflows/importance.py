@@ -108,8 +108,8 @@ def answer(question: Question, options: SolveOptions, workers: Workers, reporter
     base, total = float(found.base[0]), float(game.full_values[0, 0])
     gap, ok = check_efficiency(values, np.array(base), np.array(total), game.precision)
     limits = {key: plan.sampling and getattr(plan.sampling, key) for key in ("budget", "tolerance")}
-    if found.unsettled:
-        data.warnings.append(plan.shortfall())
+    if plan.sampling and found.unsettled:
+        data.warnings.append(plan.sampling.shortfall())
     return {
         "schema": IMPORTANCE_SCHEMA,
         "score": score,

@@ -38,14 +38,6 @@ class Plan:
             more = ", and as many again for the residuals" if self.sampling and residuals else ""
             reporter.note(f"This takes {count} refits of the model{more}.")
 
-    def shortfall(self, subject: str = "it") -> str:
-        """The warning for when `subject` did not meet the tolerance."""
-        assert self.sampling is not None
-        return (
-            f"Sampling stopped at its budget of {self.sampling.budget:,} before {subject} met the tolerance of "
-            f"{self.sampling.tolerance:g}; raise --budget for smaller errors."
-        )
-
     def solve(
         self, game: Game, residuals: bool, row_numbers: Ints | None = None, wanted: Bools | None = None
     ) -> Attribution:

@@ -27,7 +27,7 @@ VISIT_DESIGNS: dict[str, Callable[[int], Design]] = {
 }
 MIN_VISITS = 5
 #: The tolerance is first tested after this many visits, so that a lucky few cannot end the sampling.
-FIRST_ROUND_VISITS = 128
+FIRST_ROUND_VISITS = 200
 TALLY_CELLS = 1 << 23
 
 
@@ -37,6 +37,13 @@ class Sampling:
     budget: int
     tolerance: float | None
     seed: int
+
+    def shortfall(self, subject: str = "it") -> str:
+        """The warning for when `subject` did not meet the tolerance."""
+        return (
+            f"Sampling stopped at its budget of {self.budget:,} before {subject} met the tolerance of "
+            f"{self.tolerance:g}; raise --budget for smaller errors."
+        )
 
     def check(self, n_players: int) -> None:
         least = MIN_VISITS * max(1, VISIT_DESIGNS[self.method](n_players).size)

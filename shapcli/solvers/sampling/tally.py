@@ -73,7 +73,12 @@ class Tally:
         pooled = np.where(freedom > 0, pooled, 1.0)  # the repeats all fell on additive components
         own = measured + np.where(seen > 0, ratio(measured, seen), pooled) * unseen
         trust = np.where((freedom > 0) | (unseen > 0), freedom / (freedom + POOLING_REPEATS), 1.0)
-        return (trust * own + (1 - trust) * pooled * (seen + unseen)) * widening(freedom + POOLING_REPEATS)
+        variance = trust * own + (1 - trust) * pooled * (seen + unseen)
+        # Where one or two components hold most of a player's roughness, little is known of its size.
+        visited = self.visits[~self.exact, None, None, None]
+        squares = ((self.roughness[~self.exact] / visited**2) ** 2 / visited).sum(axis=0)
+        spread_freedom = 1 + 3 * ratio((seen + unseen) ** 2, squares)
+        return variance * widening(np.minimum(freedom + POOLING_REPEATS / 2, spread_freedom))
 
     def estimate(self, population: int | None, misfits: Floats) -> Floats:
         """The variance of the mean over `population` components (None: endless).

@@ -65,10 +65,15 @@ class ExactMatrix(Shortcut):
         return self.matrices[missing.tobytes()]
 
 
+def _rough(values: Floats, errors: Floats) -> Bools:
+    return errors.max(axis=2) > DEFAULT_TOLERANCE * np.abs(values).max(axis=2)
+
+
 class SampledMatrix(Shortcut):
     """Sampled once, until rows of the reference meet the tolerance, so that a row does not depend on its company."""
 
     accuracy = "sampled"
+    sampling: Sampling
 
     def __init__(self, value: Gaussian) -> None:
         self.value, self.step, setting = value, _steps(value), value.setting
@@ -83,9 +88,7 @@ class SampledMatrix(Shortcut):
             for _ in range(max(self.count, 1)):
                 self.sums += [paired_estimate(gram, gram @ self.slopes, rng) for _ in range(REPEATS)]
                 self.count += 1
-            values, errors = self._apply(probes)
-            settled = (errors.max(axis=2) <= DEFAULT_TOLERANCE * np.abs(values).max(axis=2)).all()
-            if settled or 4 * self.count * REPEATS * n > setting.budget:
+            if not _rough(*self._apply(probes)).any() or 4 * self.count * REPEATS * n > setting.budget:
                 break
 
     def _apply(self, scores: Floats) -> tuple[Floats, Floats]:
@@ -98,4 +101,5 @@ class SampledMatrix(Shortcut):
         if (gaps := np.isnan(data).any(axis=1)).any():  # each pattern of gaps would need its own matrix
             found = solve_sampled(GaussianGame(value, data[gaps]), self.sampling)
             values[gaps], errors[gaps] = found.values, found.errors
-        return Attribution(values, value.draw_values[0], errors)
+        unsettled = int((_rough(values, errors) & rows.predictions.wanted).any(axis=1).sum())
+        return Attribution(values, value.draw_values[0], errors, unsettled=unsettled)
