@@ -5,6 +5,8 @@ component's own prediction. Both are known for every component, visited or not, 
 them removes most of the error of visiting only some (the regression estimator of survey sampling).
 """
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from shapcli.core.arrays import Floats, Ints, ratio, spans
@@ -17,8 +19,9 @@ DESIGN_CELLS = 1 << 21
 
 
 class Extrapolator:
-    def __init__(self, game: Game) -> None:
-        self.game = game
+    def __init__(self, game: Game, outputs: Iterable[int] | None = None) -> None:
+        """Outputs other than those given keep the plain mean."""
+        self.game, self.outputs = game, list(range(game.n_outputs) if outputs is None else outputs)
         self._averages: dict[tuple[int, int], Floats] = {}
 
     def __call__(self, visited: Ints, means: Floats) -> tuple[Floats, Floats]:
@@ -28,7 +31,7 @@ class Extrapolator:
         if not MIN_COMPONENTS <= len(visited) < self.game.n_components or (traits := self.game.traits()) is None:
             return centre, misfits
         knots = min(MAX_KNOTS, 2 * round(len(visited) ** (1 / 3) / 1.8) - 1)
-        for output in range(self.game.n_outputs):
+        for output in self.outputs:
             level, averages = self._level(output), self._average(traits, output, knots)
             for players in spans(self.game.n_players, DESIGN_CELLS // (len(visited) * (knots + 3))):
                 terms = _terms(traits[visited, players].T, level[visited], knots)

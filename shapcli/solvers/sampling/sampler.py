@@ -63,7 +63,7 @@ def solve_sampled(
     numbers = np.arange(game.n_rows) if row_numbers is None else row_numbers
     wanted = np.ones(shape[:2], bool) if wanted is None else wanted
     values, errors, unsettled = np.zeros(shape), np.zeros(shape), 0
-    spent, extrapolate = np.zeros(game.n_rows, int), Extrapolator(game)
+    spent, extrapolate = np.zeros(game.n_rows, int), Extrapolator(game, np.flatnonzero(wanted.any(axis=0)))
     held = min(game.n_components * game.n_players, sampling.budget) * game.n_outputs
     for part in spans(game.n_rows, TALLY_CELLS // held if game.shares_work else 1):
         rows: Ints = np.arange(game.n_rows)[part]
