@@ -54,7 +54,7 @@ def share_bars(page: Page, features: Sequence[str], sizes: Floats, shares: Float
         stamp(axes, values.ravel(), np.concatenate(heights), np.full(values.size, DOT), 2.0)
     page.notes.append(f"From a share of {HIGH_SHARE} on (*), one number tells only part of the story.")
     if rows.sampled.any():
-        page.notes.append("The shares were sampled, and are good to about 0.05.")
+        page.notes.append("The shares were sampled, and are usually good to about 0.05.")
     if len(shown) < len(features):
         page.notes.append(f"These have the {len(shown)} largest attributions of {len(features):,}.")
 

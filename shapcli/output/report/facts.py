@@ -122,7 +122,7 @@ def _residuals(overviews: list[Overview]) -> Check:
     shares = np.max([overview.summary.mean("share") for overview in overviews], axis=0)
     high = [feature for feature, share in zip(features, shares, strict=True) if wording.share_cell(share).tone]
     kind = "residual share" if overviews[0].count == 1 else "mean residual share"
-    sampled = " The shares were sampled, and are good to about 0.05." if residuals.sampled.any() else ""
+    sampled = " The shares were sampled, and are usually good to about 0.05." if residuals.sampled.any() else ""
     if high:
         detail = f"The {kind} is {HIGH_SHARE} or more for {listing(high)}: the effect depends on the other features."
         return Check(name, "high", "warn", detail + sampled)
