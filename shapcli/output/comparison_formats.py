@@ -50,8 +50,7 @@ def _attributions(comparison: Comparison, entries: slice, top: int) -> Sheet:
         kinds = (", ".join(kind for kind, flags in differs.items() if flags[0, at]) for at in shown)
         columns[Column("Differs in", False)] = [Styled(text, "warn") for text in kinds]
     else:
-        label = first.output[0] if len(set(first.output)) == 1 else "each row's predicted class"
-        title = f"{counted(len(first), 'row')}: {wording.describe_output(label, first.run.scale)}"
+        title = f"{counted(len(first), 'row')}: {wording.describe_outputs(set(first.output), first.run.scale)}"
         sheet = Sheet(title, ["Mean |Shapley|, and the share of rows in which sign or rank differs."])
         columns |= {
             Column(kind.title()): [f"{s:.0%}" for s in flags.mean(axis=0)[shown]] for kind, flags in differs.items()

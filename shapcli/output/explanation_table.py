@@ -106,8 +106,7 @@ def summary_sheet(summary: Summary, run: Run, top: int) -> Sheet:
         Column(""): list(bars(amounts)),
         Column("Mean"): [digits(amount, signed=True) for amount in [*signed[shown], signed[rest].sum()]],
     }
-    label = next(iter(summary.outputs)) if len(summary.outputs) == 1 else "each row's predicted class"
-    sheet = Sheet(f"{counted(summary.count, 'row')}: {wording.describe_output(label, run.scale)}")
+    sheet = Sheet(f"{counted(summary.count, 'row')}: {wording.describe_outputs(summary.outputs, run.scale)}")
     if errors is not None:
         columns[Column("Std err/row")] = [digits(error) for error in errors[shown]]
     if shares is not None:

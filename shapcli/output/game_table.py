@@ -84,9 +84,7 @@ def _values_sheet(game: dict[str, Any], shown: list[str]) -> Sheet:
         columns |= _residual_columns(game, shown, sheet)
     if sum(max(len(column.title), *map(_width, cells)) + 2 for column, cells in columns.items()) - 2 > PAGE_WIDTH:
         del columns[Column("")]
-    sheet.columns = list(columns)
-    length = len(shown) + bool(rest)
-    sheet.rows = [[cells[at] if at < len(cells) else "" for cells in columns.values()] for at in range(length)]
+    sheet.fill(columns, len(shown) + bool(rest))
     if rest:
         sheet.notes.append(Styled("For every player's values, add --format csv or --json.", "dim"))
     return sheet
@@ -104,9 +102,8 @@ def _fractions(game: dict[str, Any], key: str, shown: list[str]) -> list[Cell]:
 
 
 def _describe_method(game: dict[str, Any]) -> str:
-    method = game["method"] if game["method"] == game["accuracy"] else f"{game['method']} ({game['accuracy']})"
-    spent = f", {counted(game['evaluations'], 'evaluation')}" if game["evaluations"] else ""
-    return f"Method: {method}{spent}." + (" The values are costs." if game["cost"] else "")
+    method = wording.describe_method(game["method"], game["accuracy"], game["evaluations"])
+    return f"Method: {method}." + (" The values are costs." if game["cost"] else "")
 
 
 def _facts(game: dict[str, Any]) -> list[tuple[str, str | Styled]]:

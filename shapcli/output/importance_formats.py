@@ -51,10 +51,10 @@ def _score(result: dict[str, Any]) -> str:
 
 
 def _intro(result: dict[str, Any]) -> list[str]:
-    data, method, accuracy = result["data"], result["method"], result["accuracy"]
+    data, method = result["data"], wording.describe_method(result["method"], result["accuracy"], result["fits"], "fit")
     held = f", {data['held_out_rows']:,} held out; the values hold for this split" if data["held_out_rows"] else ""
     return [
-        f"Method: {method if method == accuracy else f'{method} ({accuracy})'}, {counted(result['fits'], 'fit')}.",
+        f"Method: {method}.",
         f"Data: {data['source']}, {data['rows']:,} rows{held}.",
     ]
 

@@ -46,9 +46,7 @@ class Overview:
     @property
     def output(self) -> str:
         """'log-odds of >50K'."""
-        outputs = self.summary.outputs
-        label = next(iter(outputs)) if len(outputs) == 1 else "each row's predicted class"
-        return wording.describe_output(label, self.run.scale)
+        return wording.describe_outputs(self.summary.outputs, self.run.scale)
 
     @property
     def title(self) -> str:

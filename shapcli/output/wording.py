@@ -1,6 +1,6 @@
 """Sentences that say what was explained and how far to trust it."""
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 
 import numpy as np
 
@@ -15,6 +15,12 @@ MAX_NORM_PLAYERS = 20
 MOST_NAMED = 3
 
 
+def describe_method(method: str, accuracy: str, count: int, noun: str = "evaluation") -> str:
+    """'exact', 'kernel (sampled), 2,000 evaluations'."""
+    named = method if method == accuracy else f"{method} ({accuracy})"
+    return f"{named}, {counted(count, noun)}" if count else named
+
+
 def describe_run(run: Run) -> list[str]:
     reference, rows = run.reference, run.reference.get("rows")
     source = str(reference["source"])
@@ -23,9 +29,7 @@ def describe_run(run: Run) -> list[str]:
     elif rows is not None:
         source += ", one row as a fixed baseline" if rows == 1 else f", {rows:,} rows"
     fit = [run.diagnostics["summary"]] if "summary" in run.diagnostics else []
-    method = run.method if run.method == run.accuracy else f"{run.method} ({run.accuracy})"
-    if run.model_evaluations:
-        method += f", {counted(run.model_evaluations, 'evaluation')}"
+    method = describe_method(run.method, run.accuracy, run.model_evaluations)
     return [f"Value function: {run.value_function}. Method: {method}.", f"Reference: {source}.", *fit]
 
 
@@ -35,6 +39,11 @@ def describe_output(label: str | None, scale: str) -> str:
     if label is None:
         return unit
     return f"{unit} of {label}" if scale in ("probability", "log-odds") else f"{unit} for {label}"
+
+
+def describe_outputs(labels: Set[str | None], scale: str) -> str:
+    """Of rows that are explained for one output, or each for its own predicted class."""
+    return describe_output(next(iter(labels)) if len(labels) == 1 else "each row's predicted class", scale)
 
 
 def describe_row(entry: Explanation) -> str:
