@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
-from shapcli import explain
+from shapcli import InputError, explain
 from shapcli.solvers.designs import PairedOrder
 from shapcli.solvers.sampling.regression import PairedRegression
 from shapcli.solvers.sampling.schedule import visits_within
@@ -94,3 +94,9 @@ def test_a_reference_sample_is_exact_for_that_sample_only():
     run = explain(bent, frame[:1], frame, reference_size=10).run
     assert run.reference == {"source": "the data", "rows": 10, "sampled_from": 100}
     assert "exact for this sample" in run.warnings[0]
+
+
+def test_exact_keeps_to_the_budget_on_a_late_row():
+    rows = wide(30, 8) * (np.arange(30) == 29)[:, None]
+    with pytest.raises(InputError, match="--budget 254"):
+        explain(bent, rows, rows[:1], method="exact", budget=100)

@@ -20,6 +20,7 @@ SMALL_GAME = 20_000
 HOPELESS = 4e9
 #: Up to this many players, no unseen row can make enumeration much dearer than planned.
 SAFE_PLAYERS = 16
+SIZING_ROWS = 17
 #: A run of more refits than this is announced.
 MANY_REFITS = 64
 
@@ -54,7 +55,7 @@ def make_plan(game: Game, options: SolveOptions, more_rows: bool = False) -> Pla
     # A later row may differ from the reference in more features than any row so far.
     any_row = more_rows and (bool(given) or game.n_players > SAFE_PLAYERS)
     if method in ("exact", "low-order"):
-        cost, widest = _exact_cost(game, np.inf, any_row)
+        cost, widest = _exact_cost(game, given or HOPELESS, any_row, dearest=True)
         _check_enumerable(method, widest, cost / game.n_components * MIN_VISITS if game.drawn else cost, given)
         if not game.drawn:
             return Plan(method, cost)
@@ -73,16 +74,18 @@ def make_plan(game: Game, options: SolveOptions, more_rows: bool = False) -> Pla
     return Plan(method, budget, sampling)
 
 
-def _exact_cost(game: Game, limit: float, any_row: bool) -> tuple[float, int]:
-    """The dearest row's evaluations and most active players, or the first row's that are past `limit`."""
+def _exact_cost(game: Game, limit: float, any_row: bool, dearest: bool = False) -> tuple[float, int]:
+    """The most evaluations and active players of a row. Past `limit` it looks on only for the `dearest`."""
     ceiling = game.n_components * float(enumeration_costs(np.array(game.n_players)))
     if any_row or game.active(0) is None:
         return ceiling, game.n_players
+    # When no row can be past a limit, the first few are enough to size the work.
+    fits = ceiling <= limit and game.n_players <= MAX_EXACT_PLAYERS
     cost, widest = 0.0, 0
-    for row in range(game.n_rows):
+    for row in range(min(game.n_rows, SIZING_ROWS) if fits else game.n_rows):
         counts = active_counts(game, row)
         cost, widest = max(cost, float(enumeration_costs(counts).sum())), max(widest, int(counts.max()))
-        if cost > limit or widest > MAX_EXACT_PLAYERS or (ceiling <= min(limit, HOPELESS) and row >= 16):
+        if widest > MAX_EXACT_PLAYERS or (cost > limit and not dearest):
             break
     return cost, widest
 
