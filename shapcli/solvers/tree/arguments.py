@@ -12,6 +12,8 @@ from shapcli.core.arrays import Bools, Floats, Ints
 
 #: Floats in a vector.
 LANES = 8
+#: Two vectors of rows share each factor that is loaded.
+STEP = 2 * LANES
 #: Rows in the bits of an integer.
 WORD = 64
 #: Leaves with up to this many players on their path can have a table by pattern.
@@ -233,23 +235,31 @@ class ChainSpace(NamedTuple):
 
 
 class QuadratureSpace(NamedTuple):
-    """By level of the current path, for the edge that leads down to it. Rows are the bits or lanes of one word."""
+    """For the current path and one word of rows. A node's place is twice its level, plus 1 for a right child."""
 
+    # By level, for the split there.
     path: Ints  # the node
-    lefts: Ints  # the rows that go left there
-    met: Ints  # the rows that meet all conditions so far on the edge's player
-    earlier: Ints  # the level of that player's previous edge
-    latest: Ints  # by slot, not by level: the level of a player's last edge
-    left_fraction: Floats  # of the node's training data
-    fraction: Floats  # of training data that meets all conditions so far on the edge's player
-    reach: Floats  # the fraction of training data that gets to the node
-    inverse: Floats  # by point: 1 / (t + (1 - t) fraction)
-    factors: Floats  # four by point
-    products: Floats  # by point and row
-    sums: Floats  # by point and row
-    changes: Floats  # by point and row: the integrand of what the edge and its sibling credit their player with
-    unmet: Floats  # by row, not by level: a pair's index if the row fails its other player
-    for_other: Floats  # by point, not by level: (h - c) / (h t + c (1 - t)) of that player
+    place: Ints
+    lefts: Ints  # the rows that go left
+    earlier: Ints  # the level to which its player's last edge led
+    leans: Floats  # by row
+    pull: Floats  # by point: what multiplies a lean in f
+    slope: Floats  # by point: what multiplies it in df/dt
+    # By level, for the player of the edge that leads down to it.
+    met: Ints  # the rows that meet all its conditions so far
+    fraction: Floats  # c, the fraction of training data that does
+    inverse: Floats  # by point: 1 / (t + c (1 - t))
+    # By place.
+    share: Floats  # of its parent's training data
+    reach: Floats  # the fraction of all training data that gets there
+    planes: Floats  # by step, point and row: P, and later Q
+    advance: Ints  # from one point of a plane to the next
+    # By slot of the path.
+    latest: Ints  # the level to which the player's last edge led
+    # For pairs.
+    integrand: Floats  # a plane: that of the last split to be credited
+    unmet: Floats  # by row: a pair's index if the row fails its other player
+    for_unmet: Floats  # by point: (h - c) / (h t + c (1 - t)) where h is 0
 
 
 class EdgeSpace(NamedTuple):

@@ -174,22 +174,26 @@ class TrainingCounts:
     ) -> None:
         levels = self.forest.levels
         rule = quadrature(points)
+        places = 2 * levels
         space = QuadratureSpace(
             path=np.zeros(levels, np.int64),
+            place=np.zeros(levels, np.int64),
             lefts=np.zeros(levels, np.int64),
-            met=np.zeros(levels, np.int64),
             earlier=np.zeros(levels, np.int64),
-            latest=np.zeros(levels, np.int64),
-            left_fraction=scratch(levels),
+            leans=scratch(levels * WORD),
+            pull=scratch(levels * rule.padded),
+            slope=scratch(levels * rule.padded),
+            met=np.zeros(levels, np.int64),
             fraction=scratch(levels),
-            reach=scratch(levels),
             inverse=scratch(levels * rule.padded),
-            factors=scratch(levels * 4 * rule.padded),
-            products=scratch(levels * points * WORD),
-            sums=scratch(levels * points * WORD),
-            changes=scratch(levels * points * WORD if pairs.size else 0),
+            share=scratch(places),
+            reach=scratch(places),
+            planes=scratch(places * points * WORD),
+            advance=np.zeros(places, np.int64),
+            latest=np.zeros(levels, np.int64),
+            integrand=scratch(points * WORD),
             unmet=scratch(WORD),
-            for_other=scratch(rule.padded),
+            for_unmet=scratch(rule.padded),
         )
         for batch in self.forest.batches(subforest, rows.size):
             self.forest.run("quadrature:explain", batch, limit, rows, rule, space, pairs, totals)

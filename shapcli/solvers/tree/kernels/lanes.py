@@ -66,8 +66,18 @@ def _flags(builder: Any, bits: Any, count: int) -> Any:
 
 
 def _compare_word(builder: Any, compare: Any, array: Any, limit: Any) -> Any:
-    values = builder.load(builder.bitcast(array, ir.VectorType(ir.DoubleType(), WORD).as_pointer()), align=8)
-    return builder.bitcast(compare("<=", values, _spread(builder, limit, WORD)), ir.IntType(WORD))
+    """A vector at a time: without AVX-512, LLVM gathers the results of a wider comparison byte by byte."""
+    word = ir.IntType(WORD)
+    bits = word(0)
+    for at in range(0, WORD, LANES):
+        holds = compare("<=", _load(builder, array, word(at)), _spread(builder, limit))
+        own = builder.zext(builder.bitcast(holds, ir.IntType(LANES)), word)
+        bits = builder.or_(bits, builder.shl(own, word(at)))
+    return bits
+
+
+def _load(builder: Any, array: Any, at: Any) -> Any:
+    return builder.load(builder.bitcast(builder.gep(array, [at]), VECTOR.as_pointer()), align=8)
 
 
 @_instruction(lanes)
@@ -77,7 +87,7 @@ def spread(builder: Any, value: Any) -> Any:
 
 @_instruction(lanes)
 def load(builder: Any, array: Any, at: Any) -> Any:
-    return builder.load(builder.bitcast(builder.gep(array, [at]), VECTOR.as_pointer()), align=8)
+    return _load(builder, array, at)
 
 
 @_instruction(types.none)
