@@ -11,22 +11,30 @@ import numpy as np
 from shapcli.core.arrays import Bools, Floats, Ints
 
 #: Floats in a vector.
-LANES = 8
+LANE_BITS = 3
+LANES = 1 << LANE_BITS
 #: Two vectors of rows share each factor that is loaded.
 STEP = 2 * LANES
 #: Rows in the bits of an integer.
 WORD = 64
 #: Leaves with up to this many players on their path can have a table by pattern.
 MAX_TABLE_WIDTH = 16
+#: A table's quadrature has up to this many points, and takes this many powers of t and of 1 - t.
+MAX_POINTS = MAX_TABLE_WIDTH // 2
+POWERS = MAX_TABLE_WIDTH + 1
+#: The most splits of a branch, whose leaves share a table.
+MAX_BRANCH_SPLITS = 7
 #: Leaves are counted by that width. The last count takes all that are wider still.
 MAX_WIDTH = 24
 WIDTHS = np.arange(MAX_WIDTH)
-#: The most leaves whose tables are looked up in one pass over the rows.
+#: The most branches whose tables are looked up in one pass over the rows.
 BUNDLE = 16
 #: The most players and pairs in a bundle that has pairs.
 BUNDLE_FIGURES = 32
-#: A bundle is looked up once its tables have this many entries, which keeps them in the nearest cache.
-BUNDLE_ENTRIES = 1024
+#: A bundle is looked up once its tables have this many entries, which keeps them in the core's own caches.
+BUNDLE_ENTRIES = 4096
+#: Each pattern is counted in this many places.
+TALLIES = 4
 #: After `prepare`, a block of up to this many rows is solved row by row.
 SINGLE_ROWS = 8
 #: Integers in a state of the walk over pairs of rows.
@@ -94,7 +102,8 @@ class SplitOrder(NamedTuple):
     starts: Ints  # by tree
     node: Ints
     earlier: Ints  # where the last edge above it on the same player ends, counted from the root; 0 if there is none
-    factors: Floats  # for its left and its right child: a leaf's value, or else 1
+    share: Floats  # of its training data, which goes left
+    fraction: Floats  # of training data that meets the conditions above it on the same player
     base: Floats  # one number: the trees' base value
 
 
@@ -142,6 +151,7 @@ class Limits(NamedTuple):
 
     widest: int
     widest_full: int  # up to here a table has every pattern, and beyond it those that some row has
+    key_bits: int  # leaves with full tables share one, as far as its keys have no more bits than this
 
 
 class Totals(NamedTuple):
@@ -263,13 +273,12 @@ class QuadratureSpace(NamedTuple):
 
 
 class EdgeSpace(NamedTuple):
-    """By node of one tree, for the edge that leads down to it, and for one row. Vectors are by point."""
+    """By node of one tree, for one row. Vectors are by point, and the letters are those of `kernels.quadrature`."""
 
-    met: Ints  # all bits, if the row meets all conditions so far on the edge's player
-    fraction: Floats  # these two are as in QuadratureSpace
-    inverse: Floats
-    products: Floats
-    credits: Floats  # what the edge's player gets of the leaves below it
+    met: Ints  # 1 if the row meets all conditions so far on the player of the edge that leads down to it
+    products: Floats  # P, and later Q
+    parts_left: Floats  # f
+    slopes: Floats  # P df/dt
     by_player: Floats  # not by node: each player's integrand
 
 
@@ -280,25 +289,63 @@ class MassesSpace(NamedTuple):
     claims: Ints
 
 
-class Bundle(NamedTuple):
-    """The tables of consecutive leaves, which are looked up in one pass over the rows."""
+class Branch(NamedTuple):
+    """By leaf, from left to right."""
 
-    players: Ints  # by lane: its line in the totals
-    most_lanes: int  # unless a single leaf has more
-    planes: Ints  # by leaf: how many vectors of lanes its table has
-    starts: Ints  # by leaf: where its table starts
-    buffers: Ints  # where the rows' patterns start: for BUNDLE leaves, then for the nodes that are pending
+    leaves: Ints  # the node
+    holders: Ints  # by slot of its path: the player
+    marks: Ints  # by the bits of a key that stand for splits: the slots that such a row fails on the way to the leaf
+
+
+class CountSpace(NamedTuple):
+    stack: Ints  # the reference's patterns at the nodes that are pending
+    tallies: Ints  # TALLIES for each key
+    sums: Floats  # likewise, for weights
+    branch: Branch
+    keys: Masses  # those of one branch
+    patterns: Ints  # by key: its pattern at one leaf
+
+
+class Leaf(NamedTuple):
+    """With its part of `Masses`."""
+
+    width: int
+    value: float
+    count: int
+    patterns: Ints
+    masses: Floats
+
+
+class Table(NamedTuple):
+    """Where a table lies in its bundle."""
+
+    entries: Floats
     plane: int  # the distance from an entry's vector of lanes to its next
+    planes: int
+    place_of: Ints  # by figure of the leaf: where in an entry it goes
+    has_pairs: bool
+
+
+class Bundle(NamedTuple):
+    """The tables of consecutive branches, which are looked up in one pass over the rows."""
+
+    lines: Ints  # by lane: its line in the totals
+    most_lanes: int  # unless a single branch has more
+    planes: Ints  # by branch: how many vectors of lanes its table has
+    starts: Ints  # by branch: where its table starts
+    buffers: Ints  # where the rows' keys start: for BUNDLE branches, then for the nodes that are pending
+    plane: int
     tables: Floats
     found: Floats  # a square of vectors
 
 
 class Tabulation(NamedTuple):
-    """Room to work out one leaf's table. The first three are by pattern."""
+    """Room to work out one leaf's table."""
 
-    sums: Floats  # a vector each
-    fewer: Floats
-    numbers: Ints  # its entry in the table, from 1
+    sums: Floats  # Z, by pattern and point
+    integrals: Floats  # three arrays by pattern
+    marks: Ints  # by lane: its player's bit in a pattern
+    numbers: Ints  # by pattern: its entry in the table, from 1
     lists: Ints  # of the patterns that rows have, and of the reference's that one of those can meet
     for_pairs: Floats
 
@@ -307,15 +354,17 @@ class TablesSpace(NamedTuple):
     patterns: Ints
     holder: Ints  # by slot of the path: its player
     lines: Ints  # by figure of a leaf, which are its players and then any pairs: the line in the totals
-    lane_of: Ints  # by figure
+    place_of: Ints  # by figure
+    branch: Branch
     bundle: Bundle
     tabulation: Tabulation
 
 
 class TableConstants(NamedTuple):
     sizes: Ints  # by pattern: its number of bits
-    rising: Floats  # by k and point t of the quadrature: t^k
-    falling: Floats  # likewise: weight (1 - t)^(k - 1) / t
+    apart: Floats  # by the lowest bits of one pattern and of another: 1 if they have none in common
+    rising: Floats  # by the quadrature's number of points, k and point t: t^k
+    falling: Floats  # likewise, and then by the lowest bits L of a pattern: weight (1 - t)^(k - 2 + |L|) / t
+    falling_twice: Floats  # the same over t^2
     worth: Floats  # by |F| and |G|, the patterns of a row and a reference row: what a player in G gets, and one in F
-    falling_twice: Floats  # like `falling`: weight (1 - t)^(k - 2) / t^2
     pair_worth: Floats  # like `worth`: the index of a pair within G, of one across G and F, and of one within F

@@ -18,6 +18,8 @@ from shapcli.solvers.tree.arguments import (
     MAX_TABLE_WIDTH,
     SINGLE_ROWS,
     STATE,
+    TALLIES,
+    CountSpace,
     Masses,
     MassesSpace,
     Matrix,
@@ -33,6 +35,7 @@ from shapcli.solvers.tree.costs import (
     NO_TABLES,
     TABLES_WITH_INTERACTIONS,
     cost_of_pairs,
+    key_bits,
     single_row_limit,
     table_limits,
 )
@@ -40,14 +43,12 @@ from shapcli.solvers.tree.forest import Forest, Solution, Subforest, sum_parts
 from shapcli.solvers.tree.interactions import NO_LINES
 from shapcli.solvers.tree.machine_code import scratch
 from shapcli.solvers.tree.spectra import expand, new_terms, no_terms
-from shapcli.solvers.tree.tables import add_tables, new_masses, shapley_weights, table_constants
+from shapcli.solvers.tree.tables import add_tables, new_branch, new_masses, shapley_weights, table_constants
 
 #: The parts in which terms are collected. Fixed, so that threads never decide whether residuals are exact.
 TERM_PARTS = 4
 #: A split leaves up to six states on the stack, and one to release its claim.
 STATES_PER_LEVEL = 7
-#: `kernels.patterns` counts each pattern in this many places.
-TALLIES = 4
 
 
 class KeptCounts(NamedTuple):
@@ -144,13 +145,20 @@ class Background:
     def _count(self, limit: int, subforest: Subforest) -> Masses:
         forest = self.forest
         counts = new_masses(forest, subforest, limit, self.reference.size)
-        stack = scratch(forest.levels * self.reference.stride, np.uint16)
-        tallies = scratch(TALLIES << limit, np.int32)
-        sums = scratch(TALLIES << limit if self.weights.given else 1)
+        bits = key_bits(self.reference.size)
+        keys = 1 << max(limit, bits)
+        space = CountSpace(
+            stack=scratch(forest.levels * self.reference.stride, np.uint16),
+            tallies=scratch(TALLIES * keys, np.int32),
+            sums=scratch(TALLIES * keys),
+            branch=new_branch(),
+            keys=Masses(np.zeros(2, np.int64), np.zeros(keys + 1, np.uint16), np.zeros(keys + 1)),
+            patterns=np.zeros(keys, np.uint16),
+        )
         leaves_done = 0
         for batch in forest.batches(subforest, self.reference.size):
             remaining = counts._replace(starts=counts.starts[leaves_done:])
-            forest.run("patterns:count", batch, limit, self.reference, self.weights, (stack, tallies, sums), remaining)
+            forest.run("patterns:count", batch, limit, bits, self.reference, self.weights, space, remaining)
             leaves_done += forest.leaves[batch.trees, : limit + 1].sum()
         return counts
 

@@ -19,21 +19,27 @@ LEAST_RELATIVE_SAVING = 0.1
 #: Of the 2^width patterns that could occur, real rows have about this to the power of the width.
 PATTERN_GROWTH = 1.5
 
-TABLE_SETUP = 100
-TABLE_PER_ROW = 0.4
-TABLE_PER_REFERENCE = 0.3
-FULL_ENTRY = 3
-FULL_ENTRY_PER_PLAYER = 0.6
-SPARSE_ENTRY = 20
-SPARSE_ENTRY_PER_MASS = 0.25
+#: Leaves share a table while it has this many rows for each key, and stays in the core's own caches.
+ROWS_PER_KEY = 16
+MAX_KEY_BITS = 10
+
+TABLE_SETUP = 200
+TABLE_PER_ROW = 1.0
+TABLE_PER_REFERENCE = 0.7
+FULL_ENTRY = 1.5
+FULL_ENTRY_PER_PLAYER = 0.3
+FULL_PER_MASS = 5
+SPARSE_ENTRY = 30
+SPARSE_ENTRY_PER_MASS = 0.5
+SPARSE_PER_ROW = 1.5
 
 #: Interactions add this many times more to the cost of tables than to that of following pairs of rows.
 TABLES_WITH_INTERACTIONS = 2.5
 
-SINGLE_ROW = 15
-SINGLE_ROW_PER_MASS = 1.5
+SINGLE_ROW = 22
+SINGLE_ROW_PER_MASS = 2.2
 
-PER_PAIR = 20
+PER_PAIR = 30
 #: The more leaves a tree has, the fewer pairs reach each: they fall as this power of the leaves.
 PAIRS_BY_LEAVES = -0.6
 #: Pairs travel in groups, so their cost rises as this power of their number.
@@ -42,11 +48,11 @@ COST_BY_PAIRS = 0.9
 NARROW_PATH = 7
 PAIRS_PER_PLAYER = 1.3
 #: However many pairs there are, a row is handled once for each pattern that it meets.
-GROUP_PER_ROW = 2
-GROUP_PER_REFERENCE = 0.25
+GROUP_PER_ROW = 3
+GROUP_PER_REFERENCE = 0.4
 
-QUADRATURE_PER_ROW = 0.4
-QUADRATURE_PER_ROW_AND_PLAYER = 0.1
+QUADRATURE_PER_ROW = 1.0
+QUADRATURE_PER_ROW_AND_PLAYER = 0.17
 
 
 def cost_of_pairs(forest: Forest, subforest: Subforest, rows: int, references: int) -> Floats:
@@ -68,8 +74,8 @@ def table_limits(forest: Forest, subforest: Subforest, rows: int, references: in
     patterns = 2.0**widths
     occurring = 2 * PATTERN_GROWTH**widths
     masses = np.minimum(occurring, references) if references else patterns
-    full = patterns * (FULL_ENTRY_PER_PLAYER * widths + FULL_ENTRY)
-    sparse = rows + np.minimum(occurring, rows / 2) * (SPARSE_ENTRY + SPARSE_ENTRY_PER_MASS * masses)
+    full = patterns * (FULL_ENTRY_PER_PLAYER * widths + FULL_ENTRY) + FULL_PER_MASS * masses
+    sparse = SPARSE_PER_ROW * rows + np.minimum(occurring, rows / 2) * (SPARSE_ENTRY + SPARSE_ENTRY_PER_MASS * masses)
     costs = np.minimum(full, sparse) + TABLE_PER_ROW * rows + TABLE_PER_REFERENCE * (references or 0) + TABLE_SETUP
 
     leaves = forest.leaves[subforest.trees]
@@ -79,7 +85,11 @@ def table_limits(forest: Forest, subforest: Subforest, rows: int, references: in
     savings[held > MAX_MASSES] = 0
     least = max(LEAST_SAVING, LEAST_RELATIVE_SAVING * leaves.sum(axis=0) @ otherwise)
     widest = int(savings.argmax()) if savings.max() > least else NO_TABLES
-    return Limits(widest, min(widest, int(widths[full <= sparse].max(initial=0))))
+    return Limits(widest, min(widest, int(widths[full <= sparse].max(initial=0))), key_bits(rows))
+
+
+def key_bits(rows: int) -> int:
+    return min(MAX_KEY_BITS, (rows // ROWS_PER_KEY).bit_length())
 
 
 def single_row_limit(forest: Forest, subforest: Subforest, references: int) -> int:
@@ -93,5 +103,5 @@ def single_row_limit(forest: Forest, subforest: Subforest, references: int) -> i
 
 
 def most_masses(references: int | None) -> Ints:
-    """For one leaf, by width. Two leaves that share a tally may list a pattern twice."""
-    return np.minimum(2 << WIDTHS, references) if references else 1 << WIDTHS
+    """For one leaf, by width."""
+    return np.minimum(1 << WIDTHS, references) if references else 1 << WIDTHS

@@ -73,9 +73,10 @@ class TrainingCounts:
             part = subforest[vectors == count]
             node, earlier = np.zeros((2, forest.leaves[part.trees].sum()), np.int32)
             starts = np.zeros(len(part.trees) + 1, np.int64)
-            order = SplitOrder(starts, node, earlier, factors=np.zeros(2 * len(node)), base=np.zeros(1))
-            reach = np.zeros(len(forest.nodes.column))
-            forest.run("single_rows:order_splits", part, np.zeros(forest.levels, np.int64), reach, order)
+            share, fraction = np.zeros((2, len(node)))
+            order = SplitOrder(starts, node, earlier, share, fraction, base=np.zeros(1))
+            by_node = np.zeros((2, len(forest.nodes.column)))
+            forest.run("single_rows:order_splits", part, np.zeros(forest.levels, np.int64), *by_node, order)
             groups.append(OrderedTrees(part, count * LANES, order))
         self.ordered[output] = groups
 
@@ -163,9 +164,8 @@ class TrainingCounts:
     def _integrate_singly(self, groups: list[OrderedTrees], _: Subforest, rows: Matrix, totals: Totals) -> None:
         players = len(self.forest.players)
         nodes = self._most_nodes
-        inverse, products, credits = scratch(3 * nodes * LANES).reshape(3, -1)
-        by_player = scratch(players * LANES)
-        space = EdgeSpace(np.zeros(nodes, np.int64), np.zeros(nodes), inverse, products, credits, by_player)
+        products, parts_left, slopes = scratch(3 * nodes * LANES).reshape(3, -1)
+        space = EdgeSpace(np.zeros(nodes, np.int64), products, parts_left, slopes, scratch(players * LANES))
         for part, points, order in groups:
             self.forest.run("single_rows:by_quadrature", part, order, rows, quadrature(points), players, space, totals)
 

@@ -6,7 +6,8 @@ weight of the reference that has the pattern G, the leaf's values are worked out
     phi(F) = sum over G apart from F of mass(G) phi(the game that is won when G is present and F is absent)
 
 and then looked up. The cost is linear in rows plus reference rows, as in Woodelf (Nadel and Wettenstein 2025).
-`kernels.tables` has the sum as an integral.
+Neighbouring leaves add up their tables, so that a row is looked up once for all of them.
+`kernels.entries` has the sum as an integral.
 """
 
 from collections.abc import Callable
@@ -21,9 +22,14 @@ from shapcli.solvers.tree.arguments import (
     BUNDLE,
     BUNDLE_ENTRIES,
     BUNDLE_FIGURES,
+    LANE_BITS,
     LANES,
+    MAX_BRANCH_SPLITS,
+    MAX_POINTS,
     MAX_TABLE_WIDTH,
+    POWERS,
     WORD,
+    Branch,
     Bundle,
     Limits,
     Masses,
@@ -75,14 +81,25 @@ def shapley_weights(side: int) -> Floats:
     return np.cumprod(np.where(b == 0, 1, b) / (a + b + 1), axis=1)
 
 
+def new_branch() -> Branch:
+    leaves = MAX_BRANCH_SPLITS + 1
+    return Branch(
+        leaves=np.zeros(leaves, np.int64),
+        holders=np.zeros(leaves * MAX_TABLE_WIDTH, np.int64),
+        marks=np.zeros(leaves << MAX_BRANCH_SPLITS, np.int64),
+    )
+
+
 def _workspace(forest: Forest, limits: Limits, rows: Matrix, with_pairs: bool) -> TablesSpace:
     patterns = 1 << limits.widest
-    full_entries = 1 << limits.widest_full
-    largest_table = max(full_entries, min(patterns, rows.size))
+    full_entries = max(1 << limits.widest_full, LANES)
+    largest_table = max((1 << limits.key_bits) + full_entries, min(patterns, rows.size))
     plane = (BUNDLE_ENTRIES + largest_table) * LANES
     most_lanes = BUNDLE_FIGURES if with_pairs else MAX_TABLE_WIDTH
-    lanes = max(most_lanes, limits.widest + with_pairs * count_pairs(limits.widest))
-    players, planes, starts, holder, lines, lane_of = np.zeros((6, max(BUNDLE, lanes) + 1), np.int64)
+    players = max(limits.widest, limits.key_bits)
+    lanes = max(most_lanes, players + with_pairs * count_pairs(players))
+    # A branch claims its lanes behind those of the bundle, before it is known whether they fit.
+    claimed, planes, starts, holder, lines, place_of = np.zeros((6, max(BUNDLE, 2 * lanes) + 1), np.int64)
     tables = scratch(-(-lanes // LANES) * plane)
     # An odd number of cache lines apart, the buffers of patterns do not compete for the same places in the cache.
     buffers = np.arange(BUNDLE + forest.levels) * (rows.stride + WORD // 2)
@@ -90,31 +107,38 @@ def _workspace(forest: Forest, limits: Limits, rows: Matrix, with_pairs: bool) -
         patterns=scratch(buffers[-1] + rows.stride, np.uint16),
         holder=holder,
         lines=lines,
-        lane_of=lane_of,
-        bundle=Bundle(players, most_lanes, planes, starts, buffers, plane, tables, found=scratch(LANES * LANES)),
+        place_of=place_of,
+        branch=new_branch(),
+        bundle=Bundle(claimed, most_lanes, planes, starts, buffers, plane, tables, found=scratch(LANES * LANES)),
         tabulation=Tabulation(
-            sums=scratch((full_entries + 1) * LANES),
-            fewer=scratch(full_entries),
+            sums=scratch(full_entries * MAX_POINTS),
+            integrals=scratch(3 * full_entries),
+            marks=np.zeros(LANES, np.int64),
             numbers=np.zeros(patterns, np.uint32),
-            lists=np.zeros(rows.stride + 2 * patterns + 1, np.uint32),
-            for_pairs=scratch(with_pairs * max(2 * full_entries, (MAX_TABLE_WIDTH + 1) * MAX_TABLE_WIDTH)),
+            lists=np.zeros(rows.stride + patterns + 1, np.uint32),
+            for_pairs=scratch((MAX_TABLE_WIDTH + 1) * MAX_TABLE_WIDTH),
         ),
     )
 
 
 @cache
 def table_constants() -> TableConstants:
-    rule = quadrature(LANES)  # exact up to degree 15, which serves MAX_TABLE_WIDTH players
-    t = rule.points
-    k = np.arange(MAX_TABLE_WIDTH + 3)[:, None]
+    rules = [quadrature(max(1, count)) for count in range(MAX_POINTS + 1)]
+    # By number of points, power, point and lane.
+    t = np.array([rule.points for rule in rules])[:, None, :, None]
+    weights = np.array([rule.weights for rule in rules])[:, None, :, None]
+    power = np.arange(POWERS)[:, None, None]
+    falling = weights * (1 - t) ** (power - 2.0 + coalition_sizes(LANE_BITS)) / t
+    lowest_bits = np.arange(LANES)
     one_fewer = np.roll(shapley_weights(MAX_TABLE_WIDTH + 1), 1, axis=1)
     two_fewer = np.roll(one_fewer, 1, axis=1)
     across = -np.roll(one_fewer, 1, axis=0)
     return TableConstants(
         sizes=coalition_sizes(MAX_TABLE_WIDTH),
-        rising=t**k,
-        falling=rule.weights * (1 - t) ** (k - 1.0) / t,
+        apart=1.0 * (lowest_bits[:, None] & lowest_bits == 0),
+        rising=t**power,
+        falling=falling,
+        falling_twice=falling / t,
         worth=np.ascontiguousarray(np.stack([one_fewer, -one_fewer.T], axis=2)),
-        falling_twice=rule.weights * (1 - t) ** (k - 2.0) / t**2,
         pair_worth=np.ascontiguousarray(np.stack([two_fewer, across, two_fewer.T], axis=2)),
     )

@@ -26,10 +26,11 @@ from shapcli.solvers.tree.solver import solve_trees
 from tests import oracle
 
 ROUTES = {
-    "no tables": Limits(-1, -1),
-    "full tables": Limits(16, 16),
-    "tables of what occurs": Limits(16, 0),
-    "all three": Limits(4, 2),
+    "no tables": Limits(-1, -1, 0),
+    "full tables": Limits(16, 16, 0),
+    "shared tables": Limits(16, 16, 12),
+    "tables of what occurs": Limits(16, 0, 12),
+    "all of them": Limits(5, 3, 5),
 }
 LEVELS = 40
 
@@ -111,6 +112,7 @@ def enumerated(seed, players, rows, references, row):
 def test_every_route_equals_enumeration(monkeypatch, route, players, rows, references):
     for module in (background, path):
         monkeypatch.setattr(module, "table_limits", lambda *_: ROUTES[route])
+    monkeypatch.setattr(background, "key_bits", lambda _: ROUTES[route].key_bits)
     for seed, threads in enumerate((1, 2, 11)):
         problem = Problem(seed, players, rows, references)
         found, _ = problem.solve(False, threads)

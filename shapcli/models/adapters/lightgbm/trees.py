@@ -1,6 +1,7 @@
 """LightGBM's boosters, from their text form."""
 
 from functools import partial
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -31,7 +32,7 @@ def parse(estimator: Any) -> Parsed:
     outputs = int(header["num_tree_per_iteration"])
     width = booster.num_feature()
     weight = outputs / len(sections) if "average_output" in header else 1.0
-    trees = [_tree(section, width, at % outputs, weight) for at, section in enumerate(sections)]
+    trees = _trees(sections, width, outputs, weight)
     read = partial(_read, width=width, stored=booster.pandas_categorical or [])
     return Parsed(Trees.join(trees, np.zeros(outputs)), np.tile(np.arange(width), 2), read)
 
@@ -46,41 +47,64 @@ def _read(inputs: Any, columns: Ints, width: int, stored: list[list[Any]]) -> Fl
     return np.where(np.abs(matrix) <= TINY, zero[:, None], matrix)
 
 
-def _tree(fields: dict[str, str], width: int, output: int, weight: float) -> Tree:
-    def numbers(name: str, kind: type = int) -> np.ndarray:
-        return np.array(fields.get(name, "").split(), kind)
+def _trees(sections: list[dict[str, str]], width: int, outputs: int, weight: float) -> list[Tree]:
+    """Each field is converted for all trees at once. A tree's nodes are its splits, and then its leaves."""
 
-    leaves = numbers("leaf_value", float)
-    threshold = numbers("threshold", float)
-    decision = numbers("decision_type")
-    splits = len(decision)
+    def numbers(name: str, kind: type = int) -> np.ndarray:
+        return np.array(" ".join(fields.get(name, "") for fields in sections).split(), kind)
+
+    leaves = numbers("num_leaves")
+    splits = leaves - 1
+    is_split = np.repeat(np.tile([True, False], len(sections)), np.c_[splits, leaves].ravel())
 
     def by_node(of_splits: np.ndarray, of_leaves: ArrayLike) -> np.ndarray:
-        return np.concatenate([of_splits, np.full(len(leaves), of_leaves)])
+        joined = np.empty(len(is_split), of_splits.dtype)
+        joined[is_split] = of_splits
+        joined[~is_split] = of_leaves
+        return joined
 
     def children(name: str) -> Ints:
         """A negative child is the complement of a leaf's number."""
         child = numbers(name)
-        return np.where(child < 0, splits + ~child, child)
+        return by_node(np.where(child < 0, np.repeat(splits, splits) + ~child, child), LEAF)
 
+    threshold = by_node(numbers("threshold", float), 0.0)
+    decision = by_node(numbers("decision_type"), 0)
     by_category = (decision & BY_CATEGORY) != 0
     missing = (decision >> 2) & 0b11
-    listed = np.flatnonzero(by_category)
     reads_copy = (missing == ZERO_MISSING) & ~by_category
-    column = numbers("split_feature") + width * reads_copy
-    missing_left = np.where(missing == NONE_MISSING, threshold >= 0, (decision & DEFAULT_LEFT) != 0)
-    missing_left[listed] = False
-    stored = np.split(numbers("cat_threshold"), numbers("cat_boundaries")[1:-1]) if len(listed) else []
-    return Tree(
-        left=by_node(children("left_child"), LEAF),
-        right=by_node(children("right_child"), LEAF),
-        column=by_node(column, LEAF),
-        threshold=by_node(threshold, 0.0),
-        missing_left=by_node(missing_left, False),
-        cover=by_node(numbers("internal_count"), numbers("leaf_count") if splits else 1),
-        values=by_node(np.zeros(splits), leaves)[:, None],
-        first_output=output,
-        weight=weight,
-        set_nodes=listed,
-        sets=[stored[int(at)] for at in threshold[listed]],
-    )
+    column = by_node(numbers("split_feature"), LEAF) + width * reads_copy
+    missing_left = np.where(missing == NONE_MISSING, threshold >= 0, (decision & DEFAULT_LEFT) != 0) & ~by_category
+    # Versions differ in whether a tree of one leaf has a count.
+    leaf_counts = " ".join(fields["leaf_count"] if fields["num_leaves"] != "1" else "1" for fields in sections)
+    cover = by_node(numbers("internal_count"), np.array(leaf_counts.split(), int))
+    values = by_node(np.zeros(splits.sum()), numbers("leaf_value", float))
+    left = children("left_child")
+    right = children("right_child")
+
+    trees = []
+    for at, (start, stop) in enumerate(pairwise([0, *np.cumsum(splits + leaves).tolist()])):
+        own = slice(start, stop)
+        listed = by_category[own].nonzero()[0]
+        tree = Tree(
+            left=left[own],
+            right=right[own],
+            column=column[own],
+            threshold=threshold[own],
+            missing_left=missing_left[own],
+            cover=cover[own],
+            values=values[own, None],
+            first_output=at % outputs,
+            weight=weight,
+            set_nodes=listed,
+            sets=_category_sets(sections[at], threshold[own][listed]) if len(listed) else [],
+        )
+        trees.append(tree)
+    return trees
+
+
+def _category_sets(fields: dict[str, str], thresholds: Floats) -> list[Ints]:
+    """The threshold of a split by category is the number of its set."""
+    words = np.array(fields["cat_threshold"].split(), int)
+    stored = np.split(words, np.array(fields["cat_boundaries"].split(), int)[1:-1])
+    return [stored[int(at)] for at in thresholds]

@@ -11,7 +11,7 @@ from llvmlite import ir
 from numba import types
 from numba.extending import lower_builtin, models, register_model, type_callable
 
-from shapcli.solvers.tree.arguments import LANES, WORD
+from shapcli.solvers.tree.arguments import LANE_BITS, LANES, STEP, WORD
 from shapcli.solvers.tree.kernels.build import intrinsic
 
 VECTOR = ir.VectorType(ir.DoubleType(), LANES)
@@ -65,19 +65,11 @@ def _flags(builder: Any, bits: Any, count: int) -> Any:
     return builder.bitcast(builder.trunc(bits, ir.IntType(count)), ir.VectorType(ir.IntType(1), count))
 
 
-def _compare_word(builder: Any, compare: Any, array: Any, limit: Any) -> Any:
-    """A vector at a time: without AVX-512, LLVM gathers the results of a wider comparison byte by byte."""
-    word = ir.IntType(WORD)
-    bits = word(0)
-    for at in range(0, WORD, LANES):
-        holds = compare("<=", _load(builder, array, word(at)), _spread(builder, limit))
-        own = builder.zext(builder.bitcast(holds, ir.IntType(LANES)), word)
-        bits = builder.or_(bits, builder.shl(own, word(at)))
-    return bits
-
-
-def _load(builder: Any, array: Any, at: Any) -> Any:
-    return builder.load(builder.bitcast(builder.gep(array, [at]), VECTOR.as_pointer()), align=8)
+def _compare_step(builder: Any, compare: Any, array: Any, limit: Any) -> Any:
+    """No more at once: without AVX-512, LLVM gathers the results of a wider comparison byte by byte."""
+    values = builder.load(builder.bitcast(array, ir.VectorType(ir.DoubleType(), STEP).as_pointer()), align=8)
+    holds = compare("<=", values, _spread(builder, limit, STEP))
+    return builder.zext(builder.bitcast(holds, ir.IntType(STEP)), ir.IntType(WORD))
 
 
 @_instruction(lanes)
@@ -87,7 +79,17 @@ def spread(builder: Any, value: Any) -> Any:
 
 @_instruction(lanes)
 def load(builder: Any, array: Any, at: Any) -> Any:
-    return _load(builder, array, at)
+    return builder.load(builder.bitcast(builder.gep(array, [at]), VECTOR.as_pointer()), align=8)
+
+
+@_instruction(lanes)
+def gather(builder: Any, array: Any, places: Any) -> Any:
+    """`places` is a tuple, with one for each lane."""
+    found = VECTOR(None)
+    for lane in range(LANES):
+        value = builder.load(builder.gep(array, [builder.extract_value(places, lane)]))
+        found = builder.insert_element(found, value, ir.IntType(32)(lane))
+    return found
 
 
 @_instruction(types.none)
@@ -102,13 +104,13 @@ def choose(builder: Any, bits: Any, chosen: Any, other: Any) -> Any:
 
 @_instruction(types.int64)
 def at_most(builder: Any, array: Any, limit: Any) -> Any:
-    """A bit for each of the first 64 values."""
-    return _compare_word(builder, builder.fcmp_ordered, array, limit)
+    """A bit for each of the first STEP values."""
+    return _compare_step(builder, builder.fcmp_ordered, array, limit)
 
 
 @_instruction(types.int64)
 def at_most_or_missing(builder: Any, array: Any, limit: Any) -> Any:
-    return _compare_word(builder, builder.fcmp_unordered, array, limit)
+    return _compare_step(builder, builder.fcmp_unordered, array, limit)
 
 
 @_instruction(types.float64)
@@ -126,11 +128,16 @@ def transpose(builder: Any, array: Any, at: Any) -> None:
     """In place, a square of vectors."""
     square = builder.bitcast(builder.gep(array, [at]), VECTOR.as_pointer())
     places = [builder.gep(square, [ir.IntType(32)(row)]) for row in range(LANES)]
-    rows, half = [builder.load(place, align=8) for place in places], LANES // 2
+    rows = [builder.load(place, align=8) for place in places]
     indices = ir.VectorType(ir.IntType(32), LANES)
-    weaves = [indices([start + lane // 2 + lane % 2 * LANES for lane in range(LANES)]) for start in (0, half)]
-    for _ in range(half.bit_length()):
-        rows = [builder.shuffle_vector(rows[row], rows[row + half], weave) for row in range(half) for weave in weaves]
+    # Each round exchanges one bit of an element's row for that bit of its lane.
+    for bit in (1 << power for power in range(LANE_BITS)):
+        lower = indices([LANES + lane - bit if lane & bit else lane for lane in range(LANES)])
+        upper = indices([LANES + lane if lane & bit else lane + bit for lane in range(LANES)])
+        rows = [
+            builder.shuffle_vector(rows[row & ~bit], rows[row | bit], upper if row & bit else lower)
+            for row in range(LANES)
+        ]
     for row, place in zip(rows, places, strict=True):
         builder.store(row, place, align=8)
 
@@ -157,14 +164,14 @@ def shifted(_: Any, array: Any, at: Any) -> Any:
 
 @intrinsic
 def copy_marked(_: Any, target: Any, source: Any, bits: Any, mark: Any) -> Any:
-    """Copies 64 patterns, and sets `mark` in those that `bits` selects."""
+    """Copies STEP patterns, and sets `mark` in those that `bits` selects."""
 
     def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        vector = ir.VectorType(ir.IntType(16), WORD)
+        vector = ir.VectorType(ir.IntType(16), STEP)
         target, source = (builder.bitcast(array, vector.as_pointer()) for array in values[:2])
         patterns = builder.load(source, align=2)
-        marked = builder.or_(patterns, _spread(builder, values[3], WORD))
-        builder.store(builder.select(_flags(builder, values[2], WORD), marked, patterns), target, align=2)
+        marked = builder.or_(patterns, _spread(builder, values[3], STEP))
+        builder.store(builder.select(_flags(builder, values[2], STEP), marked, patterns), target, align=2)
         return context.get_dummy_value()
 
     return types.none(target, source, types.int64, types.uint16), generate

@@ -16,7 +16,7 @@ from shapcli.solvers.tree.arguments import (
 )
 from shapcli.solvers.tree.kernels.build import compiled
 from shapcli.solvers.tree.kernels.lanes import intersect, lowest_bit, shifted
-from shapcli.solvers.tree.kernels.splits import goes_left, split_at
+from shapcli.solvers.tree.kernels.splits import goes_left, next_node, split_at
 
 #: A word's values: one for each bit, and one for none.
 VALUES = WORD + 1
@@ -33,11 +33,11 @@ def number(nodes: Nodes, shape: Shape, output: Output, leaves: LeafBits) -> None
             if nodes.column[node] < 0:
                 leaves.values[bit // WORD * VALUES + bit % WORD] = output.values[node] - output.centre[tree]
                 bit += 1
-            node = _next(nodes, shape, node)
+            node = next_node(nodes, shape, node)
         node = output.roots[tree]
         while node >= 0:
             leaves.stop[node] = leaves.first[shape.skip[node]] if shape.skip[node] >= 0 else bit
-            node = _next(nodes, shape, node)
+            node = next_node(nodes, shape, node)
         bit += -bit % WORD
 
 
@@ -57,7 +57,7 @@ def fill(
                     left = goes_left(split, rows.values[rows.start[column] + row_of[entry]])
                     missed = nodes.right[node] if left else nodes.left[node]
                     _clear(shifted(bits, entry * leaves.words), leaves.first[missed], leaves.stop[missed])
-            node = _next(nodes, shape, node)
+            node = next_node(nodes, shape, node)
 
 
 @compiled
@@ -161,12 +161,6 @@ def _reached(values: Floats, one: Ints, other: Ints, width: int) -> float:
         third += own[2 * VALUES + lowest_bit(one[at + 2] & other[at + 2])]
         fourth += own[3 * VALUES + lowest_bit(one[at + 3] & other[at + 3])]
     return (first + second) + (third + fourth)
-
-
-@compiled
-def _next(nodes: Nodes, shape: Shape, node: int) -> int:
-    """From left to right, a node before its children."""
-    return nodes.left[node] if nodes.column[node] >= 0 else shape.skip[node]
 
 
 @compiled

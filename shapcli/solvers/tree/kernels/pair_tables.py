@@ -1,51 +1,52 @@
 """The entries of pairs in a leaf's table. They follow those of its players, as (1, 0), (2, 0), (2, 1), ... by slot.
 
-With Z as in `kernels.tables`, and B_k(F) = integral_0^1 (1 - t)^(|F| - k) Z(F) / t^2 dt, a pair's index is
+With Z as in `kernels.entries`, and B_k(F) = integral_0^1 (1 - t)^(|F| - k) Z(F) / t^2 dt, a pair's index is
 
     B_0(F) - B_1(F + i) - B_1(F + j) + B_2(F + i + j)
 
 whether or not F already holds i or j.
 """
 
-from typing import Any
-
 from shapcli.core.arrays import Floats, Ints
-from shapcli.solvers.tree.arguments import LANES, MAX_TABLE_WIDTH, TableConstants, Tabulation
+from shapcli.solvers.tree.arguments import LANES, MAX_TABLE_WIDTH, Leaf, Table, TableConstants, Tabulation
 from shapcli.solvers.tree.kernels.build import compiled
-from shapcli.solvers.tree.kernels.lanes import choose, load, lowest_bit, shifted, spread, store, total
+from shapcli.solvers.tree.kernels.lanes import choose, load, lowest_bit, shifted, spread, store
+from shapcli.solvers.tree.kernels.subset_sums import integrate
 
 
 @compiled
-def tabulate_pairs(width: int, constants: TableConstants, work: Tabulation, entries: Floats, lane_of: Ints) -> None:
+def tabulate_pairs(width: int, constants: TableConstants, work: Tabulation, table: Table) -> None:
     """For every pattern, from the Z in `work.sums`."""
-    integrals = work.for_pairs
-    for pattern in range((1 << width) - 1, -1, -1):
-        z = load(work.sums, pattern * LANES)
-        weights = shifted(constants.falling_twice, constants.sizes[pattern] * LANES)
-        own = total(z * load(weights, 2 * LANES))
-        integrals[2 * pattern] = total(z * load(weights, LANES))
-        integrals[2 * pattern + 1] = total(z * load(weights, 0))
-        entry = shifted(entries, pattern * LANES)
+    size = max(1 << width, LANES)
+    for fewer in range(3):
+        integrate(
+            width, fewer, constants.sizes, constants.falling_twice, work.sums, shifted(work.integrals, fewer * size)
+        )
+    own = work.integrals
+    one_fewer = shifted(own, size)
+    two_fewer = shifted(own, 2 * size)
+    for pattern in range(1 << width):
+        entry = shifted(table.entries, pattern * LANES)
         figure = width
         for one in range(width):
             with_one = pattern | 1 << one
-            first = own - integrals[2 * with_one]
+            first = own[pattern] - one_fewer[with_one]
             for other in range(one):
-                second = integrals[2 * (pattern | 1 << other)] - integrals[2 * (with_one | 1 << other) + 1]
-                entry[lane_of[figure]] = first - second
+                second = one_fewer[pattern | 1 << other] - two_fewer[with_one | 1 << other]
+                entry[table.place_of[figure]] = first - second
                 figure += 1
 
 
 @compiled
 def pairs_of_pattern(
-    width: int, failed: int, value: float, met: Any, constants: TableConstants, sums: Floats, entry: Floats,
-    lane_of: Ints,
+    leaf: Leaf, failed: int, meeting: int, apart: Ints, constants: TableConstants, sums: Floats, entry: Floats,
+    place_of: Ints,
 ) -> None:  # fmt: skip
-    """For the one pattern F, by a sum over the reference's patterns G that are apart from it.
+    """For the one pattern F, by a sum over the reference's patterns G that are `apart` from it.
 
     `sums` has a line of slots for each slot, for the pairs within G, and a last one for a player of G with one of F.
     """
-    meeting, apart, patterns, masses = met
+    width = leaf.width
     worths = shifted(constants.pair_worth, 3 * (MAX_TABLE_WIDTH + 1) * constants.sizes[failed])
     across = shifted(sums, width * MAX_TABLE_WIDTH)
     for vector in range(2 * width):
@@ -53,8 +54,8 @@ def pairs_of_pattern(
     low = high = spread(0.0)
     within_failed = 0.0
     for at in range(meeting):
-        other = int(patterns[apart[at]])
-        mass = masses[apart[at]] * value
+        other = int(leaf.patterns[apart[at]])
+        mass = leaf.masses[apart[at]] * leaf.value
         worth = shifted(worths, 3 * constants.sizes[other])
         low += choose(other, mass * worth[1], 0.0)
         high += choose(other >> LANES, mass * worth[1], 0.0)
@@ -78,5 +79,5 @@ def pairs_of_pattern(
         store(line, 0, choose(failed, with_failed, load(with_others, 0)))
         store(line, LANES, choose(failed >> LANES, with_failed, load(with_others, LANES)))
         for partner in range(one):
-            entry[lane_of[figure]] = line[partner]
+            entry[place_of[figure]] = line[partner]
             figure += 1

@@ -1,81 +1,85 @@
-"""How much of the reference has each pattern, leaf by leaf.
-
-At a leaf, a row's pattern has a bit for each player on the path whose conditions it fails.
-"""
-
-from typing import Any
+"""How much of the reference has each pattern, leaf by leaf. `kernels.branches` says what patterns and keys are."""
 
 from shapcli.core.arrays import Floats, Ints
 from shapcli.core.trees import Nodes
-from shapcli.solvers.tree.arguments import MAX_TABLE_WIDTH, WORD, Masses, Matrix, Output, RowWeights, Shape
+from shapcli.solvers.tree.arguments import (
+    MAX_TABLE_WIDTH,
+    TALLIES,
+    CountSpace,
+    Masses,
+    Matrix,
+    Output,
+    RowWeights,
+    Shape,
+)
+from shapcli.solvers.tree.kernels.branches import (
+    NO_BRANCH,
+    count_splits,
+    list_leaves,
+    make_keys,
+    pattern_at,
+    split_patterns,
+)
 from shapcli.solvers.tree.kernels.build import compiled
-from shapcli.solvers.tree.kernels.lanes import copy_marked, shifted
-from shapcli.solvers.tree.kernels.splits import left_bits, left_share, split_at
-
-
-@compiled
-def split_patterns(nodes: Nodes, node: int, rows: Matrix, own: Ints, left: Ints, left_mark: int, mark: int) -> None:
-    """A node's own patterns become its right child's. A child marks the rows that go the other way."""
-    split, values = split_at(nodes, node), shifted(rows.values, rows.start[nodes.column[node]])
-    for word in range((rows.size + WORD - 1) // WORD):
-        lefts, here = left_bits(split, shifted(values, word * WORD)), shifted(own, word * WORD)
-        copy_marked(shifted(left, word * WORD), here, ~lefts, left_mark)
-        copy_marked(here, here, lefts, mark)
+from shapcli.solvers.tree.kernels.lanes import shifted
+from shapcli.solvers.tree.kernels.splits import left_share
 
 
 @compiled
 def count(
-    nodes: Nodes, shape: Shape, output: Output, limit: int, reference: Matrix, weights: RowWeights, space: Any,
-    found: Masses,
+    nodes: Nodes, shape: Shape, output: Output, limit: int, key_bits: int, reference: Matrix, weights: RowWeights,
+    space: CountSpace, found: Masses,
 ) -> None:  # fmt: skip
     """Counts the reference rows, for the leaves whose width is within `limit`."""
-    stack, tallies, sums = space
-    leaf = 0
+    leaves = 0
     for tree in range(output.size):
-        node, top = output.roots[tree], 0
+        node = output.roots[tree]
+        top = 0
         for row in range(reference.size):
-            stack[row] = 0
+            space.stack[row] = 0
         while node >= 0:
-            width, own, is_twig = shape.width[node], shifted(stack, top * reference.stride), False
-            if width <= limit and nodes.column[node] >= 0:
-                left, mark, above = nodes.left[node], 1 << shape.slot[node], shifted(own, reference.stride)
-                # One tally, with a further bit for the rows that go right, serves two leaves that are side by side.
-                is_twig = nodes.column[left] < 0 and nodes.column[nodes.right[node]] < 0 and width < limit
-                split_patterns(nodes, node, reference, own, above, 1 << width if is_twig else mark, mark)
-                if not is_twig:
-                    node, top = left, top + 1
-                    continue
-                own = above
+            width = shape.width[node]
+            own = shifted(space.stack, top * reference.stride)
             if width <= limit:
+                splits = count_splits(nodes, shape, node, key_bits, limit)
+                if splits == NO_BRANCH:
+                    split_patterns(nodes, shape, node, reference, own, shifted(own, reference.stride))
+                    node = nodes.left[node]
+                    top += 1
+                    continue
+                make_keys(nodes, shape, node, reference, own)
+                rest = Masses(shifted(found.starts, leaves), found.patterns, found.masses)
+                by_key = space.keys if splits else rest
                 if weights.given:
-                    _add_weights(own, reference.size, weights.of_row, sums)
-                    _collect(own, reference.size, width + is_twig, sums, found, leaf)
+                    _add_weights(own, reference.size, weights.of_row, space.sums)
+                    _collect(own, reference.size, width + splits, space.sums, by_key, 0)
                 else:
-                    _tally(own, reference.size, tallies)
-                    _collect(own, reference.size, width + is_twig, tallies, found, leaf)
-                if is_twig:
-                    _share_tally(found, leaf, 1 << width, 1 << shape.slot[node])
-                leaf += 1 + is_twig
-            node, top = shape.skip[node], top - 1
+                    _tally(own, reference.size, space.tallies)
+                    _collect(own, reference.size, width + splits, space.tallies, by_key, 0)
+                if splits:
+                    _share_out(nodes, shape, node, splits, space, rest)
+                leaves += splits + 1
+            node = shape.skip[node]
+            top -= 1
 
 
 @compiled
 def _tally(patterns: Ints, size: int, tallies: Ints) -> None:
     # Four counters per pattern take turns, since each has to wait for its own last update.
-    for four in range(size >> 2):
-        own = shifted(patterns, 4 * four)
-        tallies[4 * own[0]] += 1
-        tallies[4 * own[1] + 1] += 1
-        tallies[4 * own[2] + 2] += 1
-        tallies[4 * own[3] + 3] += 1
-    for row in range(size & ~3, size):
-        tallies[4 * patterns[row]] += 1
+    for four in range(size // TALLIES):
+        own = shifted(patterns, TALLIES * four)
+        tallies[TALLIES * own[0]] += 1
+        tallies[TALLIES * own[1] + 1] += 1
+        tallies[TALLIES * own[2] + 2] += 1
+        tallies[TALLIES * own[3] + 3] += 1
+    for row in range(size - size % TALLIES, size):
+        tallies[TALLIES * patterns[row]] += 1
 
 
 @compiled
 def _add_weights(patterns: Ints, size: int, weights: Floats, sums: Floats) -> None:
     for row in range(size):
-        sums[4 * patterns[row] + (row & 3)] += weights[row]
+        sums[TALLIES * patterns[row] + row % TALLIES] += weights[row]
 
 
 @compiled
@@ -84,21 +88,26 @@ def _collect(patterns: Ints, size: int, width: int, tallies: Ints | Floats, foun
     end = found.starts[leaf]
     for at in range(min(size, 1 << width)):
         pattern = patterns[at] if size < 1 << width else at
-        own = shifted(tallies, 4 * pattern)
-        found.patterns[end], found.masses[end] = pattern, own[0] + own[1] + own[2] + own[3]
+        own = shifted(tallies, TALLIES * pattern)
+        mass = own[0] + own[1] + own[2] + own[3]
         own[0] = own[1] = own[2] = own[3] = 0
-        end += found.masses[end] > 0
+        found.patterns[end] = pattern
+        found.masses[end] = mass
+        end += mass > 0
     found.starts[leaf + 1] = end
 
 
 @compiled
-def _share_tally(found: Masses, leaf: int, goes_right: int, mark: int) -> None:
-    start, end = found.starts[leaf], found.starts[leaf + 1]
-    for at in range(start, end):
-        above, fails_left = found.patterns[at] & ~goes_right, mark if found.patterns[at] & goes_right else 0
-        found.patterns[at], found.patterns[at + end - start] = above | fails_left, above | (mark ^ fails_left)
-        found.masses[at + end - start] = found.masses[at]
-    found.starts[leaf + 2] = 2 * end - start
+def _share_out(nodes: Nodes, shape: Shape, top: int, splits: int, space: CountSpace, found: Masses) -> None:
+    """From the masses of a branch's keys to those of its leaves' patterns."""
+    branch = space.branch
+    size = space.keys.starts[1]
+    list_leaves(nodes, shape, top, splits, branch.holders, branch)  # whose players are of no interest
+    for leaf in range(splits + 1):
+        for at in range(size):
+            space.patterns[at] = pattern_at(branch, splits, shape.width[top], leaf, space.keys.patterns[at])
+        _add_weights(space.patterns, size, space.keys.masses, space.sums)
+        _collect(space.patterns, size, shape.width[branch.leaves[leaf]], space.sums, found, leaf)
 
 
 @compiled

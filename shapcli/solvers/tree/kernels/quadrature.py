@@ -35,7 +35,7 @@ from shapcli.solvers.tree.arguments import (
 from shapcli.solvers.tree.kernels.build import compiled
 from shapcli.solvers.tree.kernels.lanes import choose, load, shifted, spread, store
 from shapcli.solvers.tree.kernels.pair_lines import line_of
-from shapcli.solvers.tree.kernels.splits import left_bits, left_share, split_at
+from shapcli.solvers.tree.kernels.splits import left_share, left_step, split_at
 
 STEP_ROWS = (1 << STEP) - 1
 
@@ -78,7 +78,9 @@ def _walk(
             if level:
                 _take_edge(shape, level, rule, space)
                 _go_down(level, steps, rule, space)
-            _split(nodes, shape, level, shifted(rows.values, rows.start[nodes.column[node]] + first), steps, rule, space)
+            _split(
+                nodes, shape, level, shifted(rows.values, rows.start[nodes.column[node]] + first), steps, rule, space
+            )
             node = nodes.left[node]
             place = 2 * (level + 1)
             continue
@@ -147,11 +149,17 @@ def _split(
         inverse = load(space.inverse, before * rule.padded + at)
         store(space.pull, level * rule.padded + at, load(rule.points, at) * inverse)
         store(space.slope, level * rule.padded + at, inverse * inverse * space.fraction[before])
-    lefts = left_bits(split_at(nodes, node), values)
-    space.lefts[level] = lefts
+    split = split_at(nodes, node)
     met = space.met[before]
-    for at in range(0, steps * STEP, LANES):
-        store(space.leans, level * WORD + at, choose(met >> at, choose(lefts >> at, 1 - share, -share), 0.0))
+    leans = shifted(space.leans, level * WORD)
+    all_lefts = 0
+    for step in range(steps):
+        at = step * STEP
+        lefts = left_step(split, shifted(values, at))
+        all_lefts |= lefts << at
+        store(leans, at, choose(met >> at, choose(lefts, 1 - share, -share), 0.0))
+        store(leans, at + LANES, choose(met >> (at + LANES), choose(lefts >> LANES, 1 - share, -share), 0.0))
+    space.lefts[level] = all_lefts
 
 
 @compiled

@@ -1,5 +1,7 @@
 """Values of one row at a time, from what was worked out beforehand. The other kernels need many rows to pay."""
 
+from typing import Any
+
 from shapcli.core.arrays import Floats, Ints
 from shapcli.core.trees import Nodes
 from shapcli.solvers.tree.arguments import (
@@ -24,12 +26,14 @@ from shapcli.solvers.tree.kernels.splits import goes_left, left_share, split_at
 
 
 @compiled
-def order_splits(nodes: Nodes, shape: Shape, output: Output, path: Ints, reach: Floats, order: SplitOrder) -> None:
-    """`reach` is by node: the fraction of training data that gets there."""
+def order_splits(
+    nodes: Nodes, shape: Shape, output: Output, path: Ints, reach: Floats, fraction: Floats, order: SplitOrder
+) -> None:
+    """`reach` and `fraction` are by node: the part of the training data that gets there, and c for the edge to it."""
     count = 0
     for tree in range(output.size):
         node = output.roots[tree]
-        reach[node] = 1.0
+        reach[node] = fraction[node] = 1.0
         while node >= 0:
             if nodes.column[node] < 0:
                 order.base[0] += reach[node] * (output.values[node] - output.centre[tree])
@@ -39,14 +43,14 @@ def order_splits(nodes: Nodes, shape: Shape, output: Output, path: Ints, reach: 
             path[level] = node
             while level and shape.slot[path[level - 1]] != shape.slot[node]:
                 level -= 1
+            share = left_share(nodes, node)
             order.node[count] = node
             order.earlier[count] = path[level] - output.roots[tree]
-            share = left_share(nodes, node)
-            reach[nodes.left[node]] = reach[node] * share
-            reach[nodes.right[node]] = reach[node] * (1 - share)
-            for side, child in enumerate((nodes.left[node], nodes.right[node])):
-                is_leaf = nodes.column[child] < 0
-                order.factors[2 * count + side] = output.values[child] - output.centre[tree] if is_leaf else 1.0
+            order.share[count] = share
+            order.fraction[count] = fraction[path[level]]
+            for child, part in ((nodes.left[node], share), (nodes.right[node], 1 - share)):
+                reach[child] = reach[node] * part
+                fraction[child] = order.fraction[count] * part
             count += 1
             node = nodes.left[node]
         order.starts[tree + 1] = count
@@ -59,9 +63,7 @@ def by_quadrature(
 ) -> None:  # fmt: skip
     """The path-dependent values, as in `kernels.quadrature`, but the lanes are the points of the quadrature."""
     totals.base[0] += order.base[0]
-    space.met[0] = -1
-    space.fraction[0] = 1.0
-    store(space.inverse, 0, 1.0)
+    space.met[0] = 1
     for row in range(rows.size):
         for vector in range(rule.padded // LANES):
             points = shifted(rule.points, vector * LANES)
@@ -78,55 +80,49 @@ def by_quadrature(
 def _pass_down(
     nodes: Nodes, output: Output, tree: int, order: SplitOrder, rows: Matrix, row: int, points: Floats, space: EdgeSpace
 ) -> None:
-    """Gives each edge its product and its credit."""
-    met, fraction, inverse, products, credits, _ = space
+    """Gives each node its P, and each split its f and P df/dt."""
     root = output.roots[tree]
     t = load(points, 0)
     rest = spread(1.0) - t
-    loss = spread(-1.0) / rest
-    store(products, 0, 1.0)
+    store(space.products, 0, 1.0)
     for at in range(order.starts[tree], order.starts[tree + 1]):
         node = order.node[at]
-        before = order.earlier[at]
-        had = met[before]
-        was = fraction[before]
-        old = load(inverse, before * LANES)
-        above = load(products, (node - root) * LANES)
+        own = (node - root) * LANES
+        left = nodes.left[node] - root
+        right = nodes.right[node] - root
+        met = space.met[order.earlier[at]]
         is_left = goes_left(split_at(nodes, node), rows.values[rows.start[nodes.column[node]] + row])
-        # The row takes the hot edge and fails the cold one. Arithmetic picks them, since a branch would be a guess.
-        hot = nodes.right[node] + is_left * (nodes.left[node] - nodes.right[node])
-        cold = nodes.left[node] + nodes.right[node] - hot
-        share_left = left_share(nodes, node)
-        hot_share = is_left * share_left + (1 - is_left) * (1 - share_left)
-        cold_share = (1 - is_left) * share_left + is_left * (1 - share_left)
-        now = was * hot_share
-        factor = t + rest * now
-        new = spread(1.0) / factor
-
-        met[hot - root] = had
-        met[cold - root] = 0
-        fraction[hot - root] = now
-        store(inverse, (hot - root) * LANES, new)
-        store(credits, (hot - root) * LANES, choose(had, new * (1 - now) - old * (1 - was), 0.0))
-        store(credits, (cold - root) * LANES, choose(had, old * loss, 0.0))
-        store(products, (hot - root) * LANES, above * choose(had, factor * old, hot_share))
-        store(products, (cold - root) * LANES, above * choose(had, rest * old * was, 1.0) * cold_share)
+        space.met[left] = met * is_left
+        space.met[right] = met * (1 - is_left)
+        lean = met * (is_left - order.share[at])
+        inverse = spread(1.0) / (t + rest * order.fraction[at])
+        part_left = t * inverse * lean + order.share[at]
+        product = load(space.products, own)
+        store(space.parts_left, own, part_left)
+        store(space.slopes, own, product * inverse * inverse * (lean * order.fraction[at]))
+        store(space.products, left * LANES, product * part_left)
+        store(space.products, right * LANES, product * (spread(1.0) - part_left))
 
 
 @compiled
 def _pass_up(nodes: Nodes, shape: Shape, output: Output, tree: int, order: SplitOrder, space: EdgeSpace) -> None:
-    """Each split's product gives way to the sum over the leaves below it, of their products times their values."""
+    """Each split's Q takes the place of its P."""
     root = output.roots[tree]
     for at in range(order.starts[tree + 1] - 1, order.starts[tree] - 1, -1):
         node = order.node[at]
-        left = (nodes.left[node] - root) * LANES
-        right = (nodes.right[node] - root) * LANES
-        left_sum = load(space.products, left) * order.factors[2 * at]
-        right_sum = load(space.products, right) * order.factors[2 * at + 1]
-        credit = left_sum * load(space.credits, left) + right_sum * load(space.credits, right)
+        own = (node - root) * LANES
+        on_right = _value_below(nodes, output, tree, nodes.right[node], space)
+        difference = _value_below(nodes, output, tree, nodes.left[node], space) - on_right
         player = shape.player[nodes.column[node]] * LANES
-        store(space.by_player, player, load(space.by_player, player) + credit)
-        store(space.products, (node - root) * LANES, left_sum + right_sum)
+        store(space.by_player, player, load(space.by_player, player) + load(space.slopes, own) * difference)
+        store(space.products, own, on_right + load(space.parts_left, own) * difference)
+
+
+@compiled
+def _value_below(nodes: Nodes, output: Output, tree: int, node: int, space: EdgeSpace) -> Any:
+    """Q. Lanes are chosen, since a branch would be a guess."""
+    if_leaf = output.values[node] - output.centre[tree]
+    return choose(-int(nodes.column[node] < 0), if_leaf, load(space.products, (node - output.roots[tree]) * LANES))
 
 
 @compiled

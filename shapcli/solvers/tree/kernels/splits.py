@@ -4,7 +4,7 @@ from typing import Any
 
 from shapcli.core.arrays import Floats, Ints
 from shapcli.core.trees import Nodes
-from shapcli.solvers.tree.arguments import MAX_WIDTH, WORD, Matrix, Output, Shape
+from shapcli.solvers.tree.arguments import MAX_WIDTH, STEP, Matrix, Output, Shape
 from shapcli.solvers.tree.kernels.build import compiled
 from shapcli.solvers.tree.kernels.lanes import at_most, at_most_or_missing, shifted
 
@@ -26,15 +26,21 @@ def goes_left(split: Any, value: float) -> bool:
 
 
 @compiled
-def left_bits(split: Any, values: Floats) -> int:
-    """`goes_left` for the next 64 values."""
+def left_step(split: Any, values: Floats) -> int:
+    """`goes_left` for the next STEP values, as bits."""
     threshold, missing_left, set_at, _ = split
     if set_at == 0:
         return at_most_or_missing(values, threshold) if missing_left else at_most(values, threshold)
     bits = 0
-    for at in range(WORD):
+    for at in range(STEP):
         bits |= goes_left(split, values[at]) << at
     return bits
+
+
+@compiled
+def next_node(nodes: Nodes, shape: Shape, node: int) -> int:
+    """From left to right, a node before its children."""
+    return nodes.left[node] if nodes.column[node] >= 0 else shape.skip[node]
 
 
 @compiled
