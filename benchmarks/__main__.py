@@ -1,6 +1,7 @@
 """Runs the benchmark suites: python -m benchmarks [--data FOLDER] [--threads N] [SUITE ...]"""
 
 import argparse
+import compileall
 import importlib
 import os
 import pkgutil
@@ -19,6 +20,8 @@ options = parser.parse_args()
 for library in ("OMP", "OPENBLAS", "MKL", "NUMBA"):
     os.environ[f"{library}_NUM_THREADS"] = str(options.threads)
 warnings.simplefilter("ignore")
+# As pip does for the peers. A checkout may otherwise be compiled anew by every process.
+compileall.compile_dir(Path(__file__).parent.parent / "shapcli", quiet=1)
 
 bench = importlib.import_module("benchmarks.harness").Bench(options.data, options.threads)
 print(bench.describe())

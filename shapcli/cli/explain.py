@@ -8,6 +8,7 @@ from shapcli.cli.boundary import fail_check
 from shapcli.cli.command import ModelArgument, RowsArgument
 from shapcli.cli.session import Session, input_files, session
 from shapcli.core.errors import counted
+from shapcli.core.runtime import no_collections
 from shapcli.options.explaining import ExplainOptions
 from shapcli.options.output import Delivery, ShowOptions
 from shapcli.render.formats import WRITERS
@@ -26,10 +27,11 @@ def explain(
     """
     inputs = input_files(model, table, options.data, options.names, *options.import_)
     with session(delivery, WRITERS["explanation"], inputs, view) as current:
-        from shapcli.explainer import Explainer
-
         options = _with_what_is_drawn(options, view)
-        explainer = Explainer.unprepared(model, options, current.reporter, for_json=current.view.format == "json")
+        with no_collections():
+            from shapcli.explainer import Explainer
+
+            explainer = Explainer.unprepared(model, options, current.reporter, for_json=current.view.format == "json")
         with explainer.stream(table, options.rows) as chunks:
             failure = deliver_explanation(chunks, current)
     if failure:

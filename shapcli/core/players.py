@@ -22,6 +22,8 @@ class Players:
     @classmethod
     def of(cls, columns: Sequence[str], groups: Mapping[str, Sequence[str]]) -> Self:
         """Each column plays alone unless a group holds it; a group stands where its first column does."""
+        if not groups:
+            return cls(list(columns), np.arange(len(columns)), {})
         player = {column: column for column in columns}
         grouped: set[str] = set()
         for name, members in groups.items():

@@ -4,6 +4,7 @@ import gc
 import io
 import sys
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
 from shapcli.core.errors import InputError
@@ -24,6 +25,19 @@ def collect_less_often() -> None:
     """Importing the libraries would set off several full collections, which find nothing."""
     young, middle, _ = gc.get_threshold()
     gc.set_threshold(young, middle, 100)
+
+
+@contextmanager
+def no_collections() -> Iterator[None]:
+    """While libraries and a model load. What they make stays, so even the collections of young objects are wasted."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        # This moves everything to the oldest generation.
+        gc.freeze()
+        gc.unfreeze()
+        gc.enable()
 
 
 def skip_last_collection() -> None:

@@ -6,7 +6,7 @@ from dataclasses import replace
 import pandas as pd
 
 from shapcli.data.inference import Knowledge
-from shapcli.data.table import Part, distinct
+from shapcli.data.table import Part
 
 
 def settle_codes(known: Knowledge, parts: Sequence[Part]) -> Knowledge:
@@ -23,8 +23,4 @@ def _are_codes(known: Knowledge, parts: Sequence[Part], at: int) -> bool:
     if any(isinstance(column.dtype, pd.CategoricalDtype) for column in columns):
         return False
     # In Python the rows are as the model's user hands them over. A file may have lost their dtype.
-    if any(part.style.kind == "memory" for part in parts):
-        return True
-    # As labels, 0 to n - 1 have themselves for codes.
-    cells = {str(cell).strip().removesuffix(".0") for column in columns for cell in distinct(column)[1]} - {""}
-    return len(cells) > 1 and cells == set(map(str, range(len(cells))))
+    return any(part.style.kind == "memory" for part in parts)

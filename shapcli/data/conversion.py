@@ -86,8 +86,8 @@ class Columns:
 
     @cached_property
     def _plain_dtypes(self) -> list[Any] | None:
-        dtypes = [each.dtype for each in self.types if isinstance(each, Numbers) and is_plain(each.dtype)]
-        return dtypes if len(dtypes) == len(self.types) else None
+        dtypes = [each.dtype for each in self.types]
+        return dtypes if not self.text and all(map(is_plain, set(dtypes))) else None
 
     def _in_settled_types(
         self, cells: pd.DataFrame, dtypes: list[Any], rivals: Collection[Topic], result: Converted

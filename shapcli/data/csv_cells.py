@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from shapcli.core.arrays import Ints
+from shapcli.core.libraries import release
 from shapcli.data.delimited import MAX_FIELD
 from shapcli.data.layout import CsvLayout, Record
 from shapcli.data.numbers import MISSING, is_number
@@ -20,7 +21,7 @@ MIN_REGULAR_ROWS = 200
 #: Past this many columns it pays to gather those of one dtype in one array.
 WIDE = 50
 #: Before 3.1 pandas must be asked to parse floats exactly. Since then it always does, and warns if asked.
-EXACT = {"float_precision": "round_trip"} if tuple(map(int, pd.__version__.split(".")[:2])) < (3, 1) else {}
+EXACT = {"float_precision": "round_trip"} if release("pandas") < (3, 1) else {}
 NEWLINE = ord("\n")
 QUOTE = ord('"')
 

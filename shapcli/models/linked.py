@@ -100,7 +100,7 @@ class LinkedStructure(Structure):
         return self.linked(self.margins(mixes))
 
     def mismatches(self, mixes: Mixes) -> Bools:
-        return self.contradicted(self.margins(mixes), self.predictor(mixes.frame))
+        return self.contradicted(self.margins(mixes), self.predictor.of_mixes(mixes))
 
     def ask_model(self, rows: pd.DataFrame, trial: Mixes) -> tuple[Predictions, bool]:
         return self.predictor.predict(rows), not self.mismatches(Mixes.of(rows, trial.pool, trial.players)).any()

@@ -64,7 +64,11 @@ class Mixes:
 
     def take(self, encoded: Floats, player: Ints) -> Floats:
         """The mixes of the pool's (rows, encoded columns), where each encoded column belongs to a `player`."""
-        return encoded[self.picks[:, player], np.arange(len(player))]
+        # One index into the flat array is several times as fast as one for each axis.
+        cells = self.picks.take(player, axis=1)
+        cells *= encoded.shape[1]
+        cells += np.arange(len(player))
+        return encoded.ravel().take(cells)
 
 
 class _Drawn(NamedTuple):

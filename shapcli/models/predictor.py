@@ -13,6 +13,7 @@ from shapcli.models.adapters.base import library_class, overrides
 from shapcli.models.adapters.link import SOFTMAX
 from shapcli.models.frames import float_matrix
 from shapcli.models.input_form import Array
+from shapcli.models.mixes import Mixes
 from shapcli.models.model import Model, calling_model, private_copy, transform
 from shapcli.models.outputs import Outputs
 from shapcli.models.scales import Readout, choose_readout
@@ -68,7 +69,9 @@ class Predictor:
             inputs = transform(model.steps, model.prepare(sample))
             matrix = _matrix_to_try(model, sample)
             readout, outputs = _choose_readout(model, scale, inputs, matrix)
-            values = readout(model.final, private_copy(inputs))
+            # A library can take seconds to go through the columns of a very wide frame.
+            is_converted = matrix is not None and model.adapter.converts_frames(model.final)
+            values = readout(model.final, private_copy(matrix if is_converted else inputs))
         single = values.dtype.itemsize < 8 or getattr(inputs, "dtype", None) == np.float32
         precision = 1e-7 if single else 1e-15
         predictor = cls(model, readout, outputs, outputs.choose(label), label is None, precision)
@@ -109,6 +112,13 @@ class Predictor:
     def __call__(self, frame: pd.DataFrame) -> Floats:
         """(rows, outputs), from the user's model itself."""
         return self.select(self._all_outputs(frame), len(frame))
+
+    def of_mixes(self, mixes: Mixes) -> Floats:
+        """The same, with no frame made unless the model needs one."""
+        if not self.takes_matrix or mixes.matrix is None:
+            return self(mixes.frame)
+        points = mixes.take(mixes.matrix, mixes.players.of_column)
+        return self.select(self._outputs_of_matrix(points), len(points))
 
     def predict(self, frame: pd.DataFrame) -> Predictions:
         return self._predictions(frame, self._all_outputs(frame))

@@ -28,7 +28,7 @@ class Structure(ABC):
 
     def mismatches(self, mixes: Mixes) -> Bools:
         """(mixes,): where the model itself predicts otherwise."""
-        return np.any(self._differ(self.predict(mixes), self.predictor(mixes.frame)), axis=1)
+        return np.any(self._differ(self.predict(mixes), self.predictor.of_mixes(mixes)), axis=1)
 
     def ask_model(self, rows: pd.DataFrame, trial: Mixes) -> tuple[Predictions, bool]:
         """The model's own predictions for the rows, and whether it agrees with this on some mixes of them."""

@@ -166,6 +166,10 @@ class Adapter:
         """Whether a float matrix means the same to it as a frame of those numbers."""
         return False
 
+    def converts_frames(self, estimator: Any) -> bool:
+        """Whether it is documented to make such a matrix of a frame itself, so that the two need not be compared."""
+        return False
+
 
 def adapter_of(estimator: Any) -> Adapter:
     """By the nearest class from a known library, so that no library is imported needlessly."""

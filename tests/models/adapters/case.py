@@ -60,6 +60,8 @@ class Case:
     on_array: bool = False
     #: Its scores become probabilities only on request, so they come with none.
     bare_scores: bool = False
+    #: What must be said of its columns when they come from a file.
+    file_options: tuple = ()
 
 
 def features(form="frame"):

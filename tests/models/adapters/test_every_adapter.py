@@ -115,7 +115,8 @@ def test_through_files(name, cli, save, tmp_path):
         # A twin has shown what the file's booster responds.
         runs += [(tmp_path / file, scale) for scale in (["auto"] if case.twins else ["auto", "response"])]
     for path, scale in runs:
-        done = cli("explain", path, *tables, "--scale", scale, "--class", "all", "--no-residuals", "--json")
+        options = "--scale", scale, "--class", "all", "--no-residuals", "--json", *case.file_options
+        done = cli("explain", path, *tables, *options)
         assert_right(name, scale, done.json)
 
 

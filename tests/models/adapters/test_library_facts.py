@@ -58,6 +58,30 @@ def test_an_old_xgboost_file_is_not_taken_to_hold_codes(tmp_path):
         explain(tmp_path / "old.json", frame[:5].astype(float))
 
 
+def test_an_old_booster_loaded_into_a_new_estimator_is_not_taken_to_hold_codes(cli, save):
+    frame, _, y = training(form="codes")
+    model = xgboost.XGBRegressor(n_estimators=4, enable_categorical=True).fit(frame.astype({"c": "category"}), y)
+    saved = json.loads(model.get_booster().save_raw("json"))
+    del saved["learner"]["gradient_booster"]["model"]["cats"]
+    model.get_booster().load_model(bytearray(json.dumps(saved).encode()))
+    assert cli("explain", save("model.pkl", model), save("rows.csv", frame[:5])).refused("--levels c=")
+
+
+def test_labels_from_0_on_are_not_taken_for_their_own_codes(cli, save):
+    """Training also had the label -1, so each label's code is one more than it."""
+    frame, _, y = training(form="codes")
+    labels = pd.Series(np.arange(len(frame)) % 4 - 1, frame.index)
+    typed = frame[["a"]].assign(c=labels.astype("category"))
+    model = xgboost.XGBRegressor(n_estimators=4, enable_categorical=True).fit(typed, y + 3 * labels)
+    saved = json.loads(model.get_booster().save_raw("json"))
+    del saved["learner"]["gradient_booster"]["model"]["cats"]
+    booster = xgboost.Booster(model_file=bytearray(json.dumps(saved).encode()))
+    files = save("model.pkl", booster), save("rows.csv", typed[labels >= 0][:9])
+    assert cli("explain", *files).refused("--levels c=")
+    found = cli("explain", *files, "--levels", "c=-1,0,1,2", "--json").json["rows"]
+    assert_allclose([row["prediction"] for row in found], model.predict(typed[labels >= 0][:9]), rtol=1e-6)
+
+
 def test_an_estimator_that_this_version_fitted_on_plain_codes_reads_them_from_a_file(cli, save):
     frame, _, y = training(form="codes")
     model = xgboost.XGBRegressor(n_estimators=4, enable_categorical=True, feature_types=["q", "c", "c"]).fit(frame, y)

@@ -139,6 +139,9 @@ class ScikitLearn(Adapter):
         wraps = any(hasattr(estimator, name) for name in WRAPPED) and not tree_kind(estimator)
         return module.startswith("sklearn.") and "dummy" not in module and not (has_categories or wraps)
 
+    def converts_frames(self, estimator: Any) -> bool:
+        return tree_kind(estimator) is not None
+
 
 def tree_kind(estimator: Any) -> str | None:
     """By the nearest of scikit-learn's classes. If a subclass predicts otherwise, the check on its trees shows it."""

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from shapcli.core.arrays import Floats
+from shapcli.core.libraries import release
 from shapcli.models.adapters.base import both_classes, library_class
 from shapcli.models.adapters.link import LOGIT, SOFTMAX, Members
 from shapcli.models.adapters.sklearn.links import normalise
@@ -35,9 +36,7 @@ def members_of(estimator: Any) -> Members | None:
 @cache
 def _calibrates_logits() -> bool:
     """From version 1.10 it prefers a member's probabilities, and takes their logits unless the map is isotonic."""
-    from sklearn import __version__
-
-    return tuple(map(int, __version__.split(".")[:2])) >= (1, 10)
+    return release("sklearn") >= (1, 10)
 
 
 def _transformed_back(transformer: Any, predictions: list[Floats]) -> Floats:

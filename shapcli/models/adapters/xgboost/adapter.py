@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from shapcli.core.arrays import Floats
+from shapcli.core.libraries import release
 from shapcli.core.schema import Schema
 from shapcli.models.adapters.base import Adapter, Margins, Read, both_classes, library_class, overrides
 from shapcli.models.adapters.link import IDENTITY, LOG, LOGIT, SOFTMAX, Link
@@ -71,7 +72,7 @@ class XGBoost(Adapter):
         objective = _objective(estimator)
         if objective in KEPT_IN_ORDER and _n_targets(estimator) > 1:
             since, link = KEPT_IN_ORDER[objective]
-            if _version() >= since:
+            if release("xgboost") >= since:
                 return Margins(_margins, link, additive=False)
         return Margins(_margins, LINKS.get(objective, IDENTITY), are_response=objective == LOGIT_RAW)
 
@@ -94,7 +95,7 @@ class XGBoost(Adapter):
         if stored:  # a column that was no pandas categorical has an empty entry
             codes = frozenset(at for at in categories if not len(stored[at]["values"]))
         else:  # an array holds categories as their codes
-            codes = categories if booster.feature_names is None or _is_known_to_be_new(estimator) else frozenset()
+            codes = categories if booster.feature_names is None or _was_fitted_on_codes(estimator) else frozenset()
         return Schema(
             None if booster.feature_names is None else list(booster.feature_names),
             width,
@@ -180,28 +181,24 @@ def _stored_categories(saved: dict[str, Any]) -> list[dict[str, Any]]:
     return saved.get("gbtree", saved)["model"].get("cats", {}).get("enc", [])
 
 
-def _is_known_to_be_new(estimator: Any) -> bool:
-    """Whether it was fitted by version 3.1 or later, which would have stored any levels."""
+def _was_fitted_on_codes(estimator: Any) -> bool:
+    """Of a model without levels: whether it is known to be from version 3.1 or later, which would have stored any."""
     booster = booster_of(estimator)
     if is_bare(estimator):
         return bool(booster.attr(FROM_OLD_FILE) == "0")
+    if estimator.feature_types is None:  # nothing else makes categories of plain numbers
+        return False
     # Python switches validate_parameters on, and a pickle from another version comes back without its settings.
     # load_model, which may have read an old file, fills in `booster`.
     kept_its_settings = settings(booster)["generic_param"].get("validate_parameters") == "1"
-    return kept_its_settings and estimator.booster is None and _version() >= (3, 1)
+    return kept_its_settings and estimator.booster is None and release("xgboost") >= (3, 1)
 
 
 def _hides_its_age(estimator: Any) -> bool:
     """Of a model without levels: whether it may be a new one of plain codes, or an old one that lost them."""
     if not is_bare(estimator):
         return estimator.feature_types is not None
-    return estimator.attr(FROM_OLD_FILE) is None and _version() >= (3, 1)
-
-
-def _version() -> tuple[int, ...]:
-    from xgboost import __version__
-
-    return tuple(map(int, __version__.split(".")[:2]))
+    return estimator.attr(FROM_OLD_FILE) is None and release("xgboost") >= (3, 1)
 
 
 def _n_targets(estimator: Any) -> int:

@@ -10,6 +10,7 @@ import numpy as np
 import orjson
 
 from shapcli.core.arrays import Ints
+from shapcli.core.libraries import release
 from shapcli.core.tree_checks import (
     MAX_OUTPUTS,
     check_counts,
@@ -50,7 +51,7 @@ def load(library: ModuleType, content: bytes) -> object:
     if leaf_size and int(leaf_size[1]) > 1:
         # A release that meets the other layout crashes, though the file is sound.
         is_new = b"leaf_weights" in content
-        if is_new != (tuple(map(int, library.__version__.split(".")[:2])) >= (3, 2)):
+        if is_new != (release("xgboost") >= (3, 2)):
             raise ValueError(f"its multi-output trees need xgboost{'>=' if is_new else '<'}3.2")
     booster = library.Booster(model_file=bytearray(content))
     booster.set_attr(**{FROM_OLD_FILE: "0" if b"feature_segments" in content else "1"})

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -90,6 +91,12 @@ class Shrunk(XGBClassifier):
         return super().predict_proba(rows).clip(0.2, 0.8)
 
 
+def booster_of_codes():
+    """A pickled booster does not show whether its categories were plain numbers."""
+    case = trained("reg:squarederror", QUANTITY, "number", "codes from zero", ["q", "c", "c"])
+    return replace(case, file_options=("--column-type", "b=number", "--column-type", "c=number"))
+
+
 def subclass():
     case = estimator(Shrunk, PROBABILITIES, "binary", method="exact", portable=False)
     case.warning = "predict_proba"
@@ -143,6 +150,6 @@ CASES = {
     "ordered": categories("ordered"),
     "codes": categories("codes from zero", feature_types=["q", "c", "c"]),
     "codes and categorical": categories("codes and categorical", feature_types=["q", "c", "c"]),
-    "booster of codes": partial(trained, "reg:squarederror", QUANTITY, "number", "codes from zero", ["q", "c", "c"]),
+    "booster of codes": booster_of_codes,
     "subclass": subclass,
 }
