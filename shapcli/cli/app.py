@@ -11,7 +11,7 @@ from shapcli import __version__
 from shapcli.cli import check, compare, diff, explain, game, gap, importance, show
 from shapcli.cli.command import add_command
 from shapcli.cli.help import Group
-from shapcli.core.runtime import collect_less_often, forgive_stderr, skip_last_collection
+from shapcli.core.runtime import collect_less_often, forgive_stderr, on_a_roomy_stack, skip_last_collection
 
 app = typer.Typer(
     name="shapcli",
@@ -49,7 +49,7 @@ def run() -> None:
     forgive_stderr()
     collect_less_often()
     try:
-        app(prog_name="shapcli")
+        on_a_roomy_stack(lambda: app(prog_name="shapcli"))
     finally:
         # What a model's C code has buffered is written at exit, and must not land behind the result.
         with suppress(OSError):

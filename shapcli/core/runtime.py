@@ -11,6 +11,8 @@ from shapcli.core.errors import InputError
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+#: In words. The block is rounded up to a power of two, which leaves about as many free.
+ROOMY_FRAME = 1 << 16
 
 
 def keep_freed_memory() -> None:
@@ -19,6 +21,20 @@ def keep_freed_memory() -> None:
     Once glibc has freed a block this large, it keeps smaller ones for reuse.
     """
     bytes(31 << 20)
+
+
+def on_a_roomy_stack(function: Callable[[], Result]) -> Result:
+    """Calls it below a frame so large that CPython takes one block of memory for it and for all the frames to come.
+
+    Its usual blocks are small, and it maps and unmaps one whenever a call crosses their edge. Where that edge happens
+    to fall within a busy loop, as in the import of scipy.stats, it doubles the time.
+    """
+
+    def call() -> Result:
+        return function()
+
+    call.__code__ = call.__code__.replace(co_stacksize=ROOMY_FRAME)
+    return call()
 
 
 def collect_less_often() -> None:
