@@ -29,7 +29,9 @@ IDLE_SECONDS = 20
 #: More workers than cores help a model that waits; many more only fill the memory.
 WORKERS_PER_CORE = 4
 #: Results wait their turn in order, and at most this many for each worker.
-PENDING_PER_WORKER = 4
+PENDING_PER_WORKER = 8
+#: A worker has this many tasks in hand, to keep it busy while this process runs a long one of its own.
+QUEUE_DEPTH = 4
 ONE_THREAD = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL", "BLIS", "NUMBA")}
 
 
@@ -73,7 +75,7 @@ class LocalWorkers(Workers):
         try:
             for done, item in enumerate(items, 1):
                 # Near the end, a task that waits in a worker's queue would leave this process idle.
-                depth = 1 if total is not None and total - done < self.count else 2
+                depth = QUEUE_DEPTH if total is None else min(QUEUE_DEPTH, 1 + (total - done) // self.count)
                 outstanding = sum(not each.done() for each in pending)
                 path = self._send(shared) if self._has_room(outstanding, depth) else None
                 if self._pool is not None and path:
