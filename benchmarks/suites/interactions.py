@@ -59,7 +59,7 @@ def _compare(bench, model, rows, reference, peers):
     game = "path-dependent" if reference is None else f"{len(reference)} reference rows"
     report(
         f"{type(model).__name__}, {len(rows):,} rows, {game}",
-        f"{rate:,.0f} rows/s: {rate / max(rates.values()):.1f}x (target 10x)",
+        f"{rate:,.0f} rows/s: {rate / max(rates.values()):.1f}x",
         ", ".join(f"{name} {each:,.1f}" for name, each in rates.items()),
         f"largest difference {difference:.0e}",
     )
@@ -112,7 +112,7 @@ def _compare_samplers(name, box, reference, budgets):
         ]
         report(
             f"{name} ({rows.shape[1]}), {len(reference)} reference rows, {budget:,}",
-            f"error {error:.4f}: {error / min(errors.values()):.2f} of the best (target 0.5)",
+            f"error {error:.4f}: {error / min(errors.values()):.2f} of the best",
             ", ".join(f"{sampler} {value:.4f}" for sampler, value in errors.items()),
             f"coverage {np.concatenate(covered).mean():.1%}" if covered else "exact",
         )

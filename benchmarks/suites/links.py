@@ -82,8 +82,8 @@ def probabilities(bench):
             f"XGBoost, {size:,} reference rows",
             str(ours),
             f"shap {theirs:.2f} ms, error {their_error:.1%}",
-            f"{theirs / ours.milliseconds:.1f}x its speed (target 2x)",
-            f"{ours.error / their_error:.2f} of its error (target 0.25)",
+            f"{theirs / ours.milliseconds:.1f}x its speed",
+            f"{ours.error / their_error:.2f} of its error",
         )
 
 

@@ -44,7 +44,7 @@ def one_row(bench):
             report(
                 f"{kind}, {'path-dependent' if reference is None else '100 reference rows'}",
                 f"frame {as_frame:.2f} ms, dict {as_dict:.2f} ms, shap {peer:.2f} ms",
-                f"{peer / as_frame:.1f}x and {peer / as_dict:.1f}x (target 2x)",
+                f"{peer / as_frame:.1f}x and {peer / as_dict:.1f}x",
                 f"largest difference from shap {np.abs(theirs(rows[0]) - ours(rows[0]).attributions).max():.0e}",
             )
 
@@ -57,7 +57,7 @@ def residuals(bench):
         how = "sampled" if explainer.explain(rows[0]).residuals.sampled.any() else "exact"
         report(
             f"{kind}, residuals, {len(frame):,} reference rows",
-            f"{_milliseconds(explainer.explain, rows):.1f} ms, {how} (target 10 ms)",
+            f"{_milliseconds(explainer.explain, rows):.1f} ms, {how}",
             f"set-up {seconds:.2f} s",
         )
 
@@ -72,7 +72,7 @@ def many_columns(bench):
     theirs = timed(lambda: (_shap(model, None)(rows, check_additivity=False), model.predict(rows)), 2)[0]
     report(
         "Forest, 60,000 named columns, with set-up",
-        f"{ours:.2f} s, shap and predict {theirs:.2f} s: {theirs / ours:.2f}x (target 1x)",
+        f"{ours:.2f} s, shap and predict {theirs:.2f} s: {theirs / ours:.2f}x",
     )
 
 

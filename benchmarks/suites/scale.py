@@ -1,6 +1,7 @@
 """Streaming, writing and --jobs, as whole processes."""
 
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -74,8 +75,12 @@ def writing(bench):
 
 
 def _speedup(label, *arguments, repeats=1):
+    """Cores share caches and memory, so two separate runs at once show the most that a second core can give."""
     one, two = (_explain(*arguments, "--jobs", jobs, repeats=repeats)[0] for jobs in (1, 2))
-    report(label, f"{one:.2f} s with one job", f"{two:.2f} s with two", f"{one / two:.2f}x")
+    with ThreadPoolExecutor(2) as pool:
+        both = max(pool.map(lambda _: _explain(*arguments, "--jobs", 1)[0], range(2)))
+    figures = f"{one:.2f} s with one job", f"{two:.2f} s with two", f"{one / two:.2f}x"
+    report(label, *figures, f"two separate runs {2 * one / both:.2f}x")
 
 
 def tree_jobs(bench):
@@ -85,9 +90,9 @@ def tree_jobs(bench):
             RandomForestRegressor(50, random_state=0, n_jobs=2).fit(frame, target).set_params(n_jobs=None),
             folder / "model.pkl",
         )
-        frame.to_csv(folder / "rows.csv", index=False)
-        _explain(folder / "model.pkl", folder / "rows.csv", "--rows", "0:200")  # compiles
-        _speedup("Forest, all rows", folder / "model.pkl", folder / "rows.csv")
+        frame.sample(60_000, replace=True, random_state=0).to_csv(folder / "rows.csv", index=False)
+        _explain(folder / "model.pkl", folder / "rows.csv", "--rows", "0:5000")  # compiles
+        _speedup("Forest, 60,000 rows", folder / "model.pkl", folder / "rows.csv")
 
 
 def black_box_jobs(bench):

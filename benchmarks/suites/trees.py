@@ -27,6 +27,14 @@ with open(sys.argv[1], "rb") as file:
 rows, reference = map(pandas.read_csv, sys.argv[2:4])
 WoodelfExplainer(model, reference).shap_values(rows, as_df=True, verbose=False).to_parquet(sys.argv[4])
 """
+SHAP_SCRIPT = """
+import pickle, sys, pandas, shap
+with open(sys.argv[1], "rb") as file:
+    model = pickle.load(file)
+rows, *reference = map(pandas.read_csv, sys.argv[3:])
+values = shap.TreeExplainer(model, *reference).shap_values(rows, check_additivity=False)
+pandas.DataFrame(values, columns=rows.columns).to_parquet(sys.argv[2])
+"""
 
 
 @cache
@@ -94,10 +102,16 @@ def _woodelf_rate(model, rows, reference):
     return len(rows) / timed(solve, 1)[0]
 
 
-def _compare(bench, kind, count, size, target):
+def _rows(frame, count):
+    """Past the table's length, its rows are drawn again. No tool here looks for repeated rows."""
+    return frame[:count] if count <= len(frame) else frame.sample(count, replace=True, random_state=0)
+
+
+def _compare(bench, kind, count, size):
     """`size` is the number of reference rows: 0 for the path-dependent game, None for all."""
     model, frame = fitted(bench, kind)
-    rows, reference = frame[:count], None if size == 0 else frame.sample(size or len(frame), random_state=0)
+    rows = _rows(frame, count)
+    reference = None if size == 0 else frame.sample(size or len(frame), random_state=0)
     explain(model, rows[:200], reference, jobs=bench.threads)  # it compiles on first use
     seconds, result = timed(lambda: explain(model, rows, reference, method="tree", jobs=bench.threads), 2)
     peers = {"shap": _shap, "shapiq": _shapiq} | ({"own": _own} if size == 0 and kind != "Forest" else {})
@@ -107,7 +121,7 @@ def _compare(bench, kind, count, size, target):
     ours, game = len(rows) / seconds, "path-dependent" if size == 0 else f"{len(reference):,} reference rows"
     report(
         f"{kind}, {len(rows):,} rows, {game}",
-        f"{ours:,.0f} rows/s: {ours / max(rates.values()):.1f}x (target {target}x)",
+        f"{ours:,.0f} rows/s: {ours / max(rates.values()):.1f}x",
         ", ".join(f"{name} {rate:,.1f}" for name, rate in rates.items()),
         f"largest difference from shap {np.abs(solvers['shap'](rows[:1]) - result.attributions[:1]).max():.0e}",
     )
@@ -115,17 +129,31 @@ def _compare(bench, kind, count, size, target):
 
 def boosted(bench):
     for size in (100, None, 0):
-        _compare(bench, "XGBoost", 20_000, size, 10)
+        _compare(bench, "XGBoost", 20_000, size)
 
 
 def wide(bench):
     for size in (100, 0):
-        _compare(bench, "LightGBM", 2000, size, 5)
+        _compare(bench, "LightGBM", 1994, size)
+    _compare(bench, "LightGBM", 20_000, 0)
 
 
 def forest(bench):
-    _compare(bench, "Forest", 1000, 0, 30)
-    _compare(bench, "Forest", 1000, 100, 5)
+    _compare(bench, "Forest", 1000, 0)
+    _compare(bench, "Forest", 1000, 100)
+
+
+def floor(bench):
+    """Against the model's own predictions, which every result holds."""
+    model, frame = fitted(bench, "XGBoost")
+    rows = _rows(frame, 100_000)
+    reference = frame.sample(20_000, random_state=0)
+    seconds = timed(lambda: explain(model, rows, reference, jobs=bench.threads))[0]
+    predicting = timed(lambda: model.predict(rows))[0]
+    report(
+        "XGBoost, 100,000 rows, 20,000 reference rows",
+        f"{seconds:.2f} s, predict {predicting:.2f} s: {seconds / predicting:.1f}x as long",
+    )
 
 
 def _write(folder, model, **tables):
@@ -138,15 +166,32 @@ def _write(folder, model, **tables):
 def batch(bench):
     model, frame = fitted(bench, "XGBoost")
     with tempfile.TemporaryDirectory() as name:
-        rows, reference = frame.sample(100_000, replace=True, random_state=0), frame.sample(100, random_state=0)
+        rows, reference = _rows(frame, 100_000), frame.sample(100, random_state=0)
         files, out = _write(Path(name), model, rows=rows, data=reference), Path(name, "out.parquet")
         command = "-m", "shapcli", "explain", *files[:2], "--data", files[2], "-o", out, "--jobs", bench.threads
         ours, theirs = process(*command, repeats=2), process("-c", WOODELF_SCRIPT, *files, out, repeats=1)
     report(
         "Process, 100,000 rows, CSV to Parquet",
-        f"{ours[0]:.2f} s, woodelf {theirs[0]:.1f} s: {theirs[0] / ours[0]:.1f}x (target 3x)",
+        f"{ours[0]:.2f} s, woodelf {theirs[0]:.1f} s: {theirs[0] / ours[0]:.1f}x",
         f"{ours[1]:.0f} MiB, woodelf {theirs[1]:.0f} MiB",
     )
+
+
+def forest_batch(bench):
+    """shap's script would take many minutes, so its time is extrapolated by the row from 1 and 100 rows."""
+    model, frame = fitted(bench, "Forest")
+    with tempfile.TemporaryDirectory() as name:
+        tables = {f"rows{count}": frame[:count] for count in (1, 100, 1000, 10_000)}
+        saved, data, *rows = _write(Path(name), model, data=frame.sample(100, random_state=0), **tables)
+        out = Path(name, "out.parquet")
+        for game, reference in (("path-dependent", ()), ("100 reference rows", (data,))):
+            one, hundred = (process("-c", SHAP_SCRIPT, saved, out, few, *reference, repeats=1)[0] for few in rows[:2])
+            options = "-o", out, "--jobs", bench.threads, *(reference and ("--data", data))
+            for count, many in zip((1000, 10_000), rows[2:], strict=True):
+                ours = process("-m", "shapcli", "explain", saved, many, *options, repeats=2)[0]
+                theirs = one + (hundred - one) * (count - 1) / 99
+                figures = f"{ours:.1f} s, shap {theirs:.0f} s: {theirs / ours:.0f}x"
+                report(f"Process, forest, {count:,} rows, {game}", figures)
 
 
 def one_row(bench):
@@ -166,7 +211,7 @@ def one_row(bench):
                 for label, more in choices.items()
             }
         ratios = ", ".join(f"{label}: {seconds / script:.2f}x" for label, seconds in times.items())
-        report(f"Process, one row, {kind}", f"load and predict {script:.2f} s", f"{ratios} (target 1.5x at most)")
+        report(f"Process, one row, {kind}", f"load and predict {script:.2f} s", f"{ratios}")
 
 
 def cold(bench):
@@ -178,8 +223,8 @@ def cold(bench):
             first, again = (process(*command, repeats=1, NUMBA_CACHE_DIR=name)[0] for _ in range(2))
         report(
             f"Process, {count:,} row(s), {'with' if with_data else 'no'} --data",
-            f"cold {first:.2f} s, warm {again:.2f} s: {first - again:.1f} s of compiling (target 5 s at most)",
+            f"cold {first:.2f} s, warm {again:.2f} s: {first - again:.1f} s of compiling",
         )
 
 
-PARTS = [boosted, wide, forest, batch, one_row, cold]
+PARTS = [boosted, wide, forest, floor, batch, forest_batch, one_row, cold]

@@ -6,7 +6,7 @@ from math import comb
 import numpy as np
 
 from shapcli.core.arrays import Floats, ratio
-from shapcli.core.attribution import Attribution, Residuals
+from shapcli.core.attribution import INTERVAL_ERRORS, Attribution, Residuals
 from shapcli.core.interactions import Interactions
 
 #: The noise in a player's marginal contributions is taken to lie between none and this many times its estimate.
@@ -56,7 +56,7 @@ class Noise:
         kept = 1 - (2 - 1 / terms) / self.players
         gradient = ratio(measured.rms, measured.share)
         # A square also holds twice the product of signal and noise. This is its 95% reach, for a signal of 1.
-        cross = 2 * 1.96 * np.sqrt(self.marginal / terms)
+        cross = 2 * INTERVAL_ERRORS * np.sqrt(self.marginal / terms)
 
         def without(noise: Floats, share: Floats, side: int) -> Floats:
             residual = (share * gradient) ** 2 - kept * noise + side * cross * share * gradient

@@ -5,11 +5,12 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from shapcli.core.arrays import Floats
+from shapcli.core.attribution import INTERVAL_ERRORS
 from shapcli.render.dots import BLUE, OTHER, VERMILION
 from shapcli.render.overview import Overview
 from shapcli.render.plots.canvas import Canvas, padded
 from shapcli.render.plots.ledger import GREY, Texts, names
-from shapcli.render.plots.marks import INTERVAL, INTERVAL_NOTE, add_bars, whiskers
+from shapcli.render.plots.marks import INTERVAL_NOTE, add_bars, whiskers
 from shapcli.render.terminal.explanation import ranked
 from shapcli.render.text import Digits
 
@@ -26,7 +27,7 @@ def draw(canvas: Canvas, overview: Overview, top: int) -> None:
         signed_bars(canvas, features, sample.attributions[0], None if errors is None else errors[0], top, label)
     else:
         canvas.heading(overview.title, "How far each feature moves a prediction, up or down, on average.")
-        low, high = (bound / overview.count for bound in overview.sizes.bounds(INTERVAL))
+        low, high = (bound / overview.count for bound in overview.sizes.bounds(INTERVAL_ERRORS))
         label = f"Mean |Shapley value| ({overview.output})"
         interval_bars(canvas, features, overview.summary.mean("size"), (low, high), top, label, signed=False)
     if errors is None:
@@ -43,7 +44,7 @@ def named_bars(
 def signed_bars(
     canvas: Canvas, features: Sequence[str], values: Floats, errors: Floats | None, top: int, label: str
 ) -> None:
-    margin = 0 if errors is None else INTERVAL * errors
+    margin = 0 if errors is None else INTERVAL_ERRORS * errors
     interval_bars(canvas, features, values, (values - margin, values + margin), top, label, signed=True)
 
 

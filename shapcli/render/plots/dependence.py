@@ -6,11 +6,12 @@ import numpy as np
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 
 from shapcli.core.arrays import Floats, Ints, ratio
+from shapcli.core.attribution import INTERVAL_ERRORS
 from shapcli.render.dots import BLUE, FeatureValues, swarm
 from shapcli.render.overview import Overview
 from shapcli.render.plots.canvas import Canvas, padded, plain_ticks
 from shapcli.render.plots.ledger import FAINT, GREY, INK, LINE, Texts, name_column
-from shapcli.render.plots.marks import INTERVAL, INTERVAL_NOTE, dot_size, stamp
+from shapcli.render.plots.marks import INTERVAL_NOTE, dot_size, stamp
 from shapcli.render.terminal.explanation import ranked
 from shapcli.render.text import Digits
 from shapcli.results.explanation import Explanation
@@ -61,7 +62,7 @@ def draw(canvas: Canvas, overview: Overview, top: int, feature: str | None = Non
         canvas.legend(f"Colour: {overview.run.label(partner)}", key)
     if partner is not None and other is None:
         canvas.notes.append("The colour is the feature that best accounts for the scatter among rows of like value.")
-    margins = None if shown.errors is None or len(sample) > MOST_ERROR_BARS else INTERVAL * shown.errors
+    margins = None if shown.errors is None or len(sample) > MOST_ERROR_BARS else INTERVAL_ERRORS * shown.errors
     dots = Dots(shown.values, margins, colours, f"{shown.name} ({overview.output})")
     if own.numbers is None:
         _by_category(canvas, own, dots, top)

@@ -9,8 +9,6 @@ from matplotlib.collections import PolyCollection
 from shapcli.core.arrays import Floats
 from shapcli.render.plots.ledger import GREY, INK, rectangle
 
-#: Standard errors in a 95% interval.
-INTERVAL = 1.96
 INTERVAL_NOTE = "Error bars are 95% intervals for sampling error."
 #: An SVG picture holds more dots than this as one bitmap.
 MOST_SHAPES = 3000

@@ -3,11 +3,12 @@
 import numpy as np
 from matplotlib.collections import PolyCollection
 
+from shapcli.core.attribution import INTERVAL_ERRORS
 from shapcli.render import wording
 from shapcli.render.dots import BLUE, VERMILION
 from shapcli.render.plots.canvas import Canvas
 from shapcli.render.plots.ledger import GREY, INK, Texts, name_column, names
-from shapcli.render.plots.marks import INTERVAL, INTERVAL_NOTE, whiskers
+from shapcli.render.plots.marks import INTERVAL_NOTE, whiskers
 from shapcli.render.terminal.explanation import ranked
 from shapcli.render.text import Digits
 from shapcli.results.explanation import Explanation
@@ -49,7 +50,7 @@ def draw(canvas: Canvas, entry: Explanation, top: int) -> None:
         canvas.notes += note
     margins = np.zeros(len(stops))
     if entry.standard_errors is not None:
-        margins[1 : len(shown) + 1] = INTERVAL * entry.standard_errors[0, shown]
+        margins[1 : len(shown) + 1] = INTERVAL_ERRORS * entry.standard_errors[0, shown]
     span = min((stops - margins).min(), end), max((stops + margins).max(), end)
     axes = canvas.ledger(left, right, span, wording.describe_output(entry.output[0], entry.run.scale))
     arrows = [_arrow(stops[at], stops[at + 1], at + 1, (span[1] - span[0]) / 50) for at in range(len(amounts))]

@@ -5,12 +5,12 @@ from pkgutil import resolve_name
 from typing import Any
 
 from shapcli.core.arrays import Ints
+from shapcli.core.attribution import INTERVAL_ERRORS
 from shapcli.core.errors import counted
 from shapcli.render import wording
 from shapcli.render.report import interactions, reasons
 from shapcli.render.report.ledger import Ledger, Line, Mark
 from shapcli.render.report.rankings import Ranking
-from shapcli.render.report.terms import INTERVAL
 from shapcli.render.terminal.explanation import ranked
 from shapcli.render.terminal.sheet import Column, Styled
 from shapcli.render.terminal.what_if import ENDS
@@ -39,7 +39,7 @@ def waterfall(entry: Explanation, top: int, fold_rest: bool = True) -> Ledger:
         interval = None
         if errors is not None:
             cells.append(digits(errors[0, at]))
-            interval = [start + values[at] + side * INTERVAL * errors[0, at] for side in (-1, 1)]
+            interval = [start + values[at] + side * INTERVAL_ERRORS * errors[0, at] for side in (-1, 1)]
         cells += [] if entry.residuals is None else [wording.share_cell(entry.residuals.share[0, at])]
         return Line(cells, Mark.signed(values[at], start, interval))
 

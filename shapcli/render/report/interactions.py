@@ -6,11 +6,11 @@ from dataclasses import replace
 import numpy as np
 
 from shapcli.core.arrays import Ints
+from shapcli.core.attribution import INTERVAL_ERRORS
 from shapcli.core.errors import counted
 from shapcli.render.overview import Overview
 from shapcli.render.report.ledger import Ledger, Line, Mark
 from shapcli.render.report.rankings import Ranking, Topic
-from shapcli.render.report.terms import INTERVAL
 from shapcli.render.terminal.interactions import ROUNDING, strongest
 from shapcli.render.terminal.sheet import Column
 from shapcli.render.text import Digits
@@ -39,7 +39,7 @@ def strongest_only(entries: Explanation) -> Explanation:
     filled["pair"] = np.where(occurs, found.pairs[order] @ [len(entries.features), 1], NO_PAIR)
     filled["index"] = 2 * halves
     if found.half_errors is not None:
-        filled["certain"] = np.abs(halves) > INTERVAL * np.take_along_axis(found.half_errors, order, axis=1)
+        filled["certain"] = np.abs(halves) > INTERVAL_ERRORS * np.take_along_axis(found.half_errors, order, axis=1)
     return replace(entries, pairs=None, extras={**entries.extras, "interactions": places})
 
 

@@ -3,6 +3,7 @@
 import numpy as np
 
 from shapcli.core.arrays import Ints
+from shapcli.core.attribution import INTERVAL_ERRORS
 from shapcli.core.errors import counted
 from shapcli.render import wording
 from shapcli.render.dots import FeatureValues
@@ -21,7 +22,7 @@ MOST_EFFECTS = 200
 def importance(overview: Overview, top: int) -> Ledger:
     names = overview.run.labels
     sizes, signed, errors, residuals = map(overview.summary.mean, ("size", "signed", "error", "share"))
-    low, high = (bound / overview.count for bound in overview.sizes.bounds(terms.INTERVAL))
+    low, high = (bound / overview.count for bound in overview.sizes.bounds(INTERVAL_ERRORS))
     digits = Digits.fitting(sizes)
     total = sizes.sum() or 1
 

@@ -3,8 +3,6 @@
 from shapcli.core.attribution import HIGH_SHARE
 from shapcli.results.explanation import Explanation
 
-#: Standard errors in a 95% interval.
-INTERVAL = 1.96
 ATTRIBUTION = (
     "An attribution (a Shapley value) is how much of the way from the base value to a prediction is due to one feature."
 )

@@ -81,6 +81,7 @@ def draw_sources(
     given = Conditioned(known, swept, np.empty((r, k)), np.empty((r, d, k)), np.empty((r, d, k)), np.empty((d, d, k)))
     start = np.empty((d, k))
     odds = np.empty((r, k))
+    has_swept = True
     for slot, draw in enumerate(components):
         coalitions = members[slot if len(members) > 1 else 0]
         _copy(start, clusters.means)
@@ -94,7 +95,8 @@ def draw_sources(
             for column in range(width):
                 leaving += known[column] and not present[column]
             if step == 0 or leaving > (MAX_LEAVING if reversible else 0):
-                _forget(given, clusters, start, draws.head_starts[draw])
+                _forget(given, clusters, start, draws.head_starts[draw], has_swept)
+                has_swept = False
             # A change that the next coalition takes back is not worth a sweep: only the winning cluster needs it.
             passing = NO_COLUMN
             for column in range(width):
@@ -108,6 +110,7 @@ def draw_sources(
                 axis = _scored_axis(layout, column, scores)
                 if axis >= 0:
                     _sweep(given, axis, scores, reversible)
+                    has_swept = True
             _copy(odds, given.odds)
             if passing != NO_COLUMN:
                 _weigh(odds, given, passing, clusters, layout, states, scores)
@@ -125,10 +128,11 @@ def _scored_axis(layout: Layout, column: int, scores: Floats) -> int:
 
 
 @_kernel
-def _forget(given: Conditioned, clusters: Clusters, start: Floats, head_starts: Floats) -> None:
+def _forget(given: Conditioned, clusters: Clusters, start: Floats, head_starts: Floats, has_swept: bool) -> None:
     given.known.fill(False)
     given.swept.fill(False)
-    _copy(given.covariances, clusters.covariances)
+    for i in range(len(given.covariances) if has_swept else 0):
+        _copy(given.covariances[i, : i + 1], clusters.covariances[i, : i + 1])
     for row in range(len(given.odds)):
         _copy(given.means[row], clusters.means)
         _copy(given.points[row], start)

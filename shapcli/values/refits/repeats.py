@@ -15,6 +15,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 from shapcli.core.arrays import Bools, Floats, Ints, ratio
+from shapcli.core.attribution import INTERVAL_ERRORS
 from shapcli.core.noise import Noise
 from shapcli.core.tiers import Tiers
 
@@ -59,7 +60,7 @@ class Repeats:
         # Widened by Student's t, at Satterthwaite's (1946) degrees of freedom, so that 1.96 errors cover 95%.
         scaled = ratio(of_worths, of_worths.max(axis=-1, keepdims=True))
         joint_freedom = ratio((scaled @ weights) ** 2, (scaled**2 / freedom) @ weights**2)
-        widening = stdtrit(np.maximum(joint_freedom, 1), 0.975) / 1.96
+        widening = stdtrit(np.maximum(joint_freedom, 1), 0.975) / INTERVAL_ERRORS
         marginal = np.broadcast_to(2 * (of_worths @ frequencies)[..., None], variance.shape)
         return Noise(variance * widening**2, marginal, self.n_players)
 
