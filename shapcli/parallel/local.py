@@ -30,8 +30,6 @@ IDLE_SECONDS = 20
 WORKERS_PER_CORE = 4
 #: Results wait their turn in order, and at most this many for each worker.
 PENDING_PER_WORKER = 8
-#: A worker has this many tasks in hand, to keep it busy while this process runs a long one of its own.
-QUEUE_DEPTH = 4
 ONE_THREAD = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL", "BLIS", "NUMBA")}
 
 
@@ -74,16 +72,14 @@ class LocalWorkers(Workers):
         spent_before = self._spent
         try:
             for done, item in enumerate(items, 1):
-                # Near the end, a task that waits in a worker's queue would leave this process idle.
-                depth = QUEUE_DEPTH if total is None else min(QUEUE_DEPTH, 1 + (total - done) // self.count)
-                outstanding = sum(not each.done() for each in pending)
-                path = self._send(shared) if self._has_room(outstanding, depth) else None
+                left = None if total is None else total - done
+                outstanding = sum(not each.done() for each in (*self._started, *pending))
+                path = self._send(shared) if self._has_room(outstanding, left) else None
                 if self._pool is not None and path:
                     pending.append(self._pool.submit(_call, function, path, item))
                 else:
                     pending.append(self._run_here(function, shared, item))
                     seconds_each = (self._spent - spent_before) / done
-                    left = None if total is None else total - done
                     if self._should_start(seconds_each, left):
                         self._start(shared)
                 while pending and (pending[0].done() or len(pending) > PENDING_PER_WORKER * self.count):
@@ -118,13 +114,19 @@ class LocalWorkers(Workers):
                 self._go_alone()
         return result
 
-    def _has_room(self, outstanding: int, depth: int) -> bool:
+    def _has_room(self, outstanding: int, left: int | None) -> bool:
         if self._pool is None or self._cores_busy > OWN_THREADS or not any(each.done() for each in self._started):
             return False
         if any(each.done() and isinstance(each.exception(), _CannotTravel) for each in self._started):
             self._go_alone()
             return False
-        return outstanding < depth * (self.count - 1)
+        others = self.count - 1
+        # Near the end, a task that waits in the workers' queue would leave this process idle.
+        if left is not None and left < self.count:
+            return outstanding < others
+        # Waiting tasks keep the workers busy while this process runs a long one. loky's queue holds this many, and its
+        # thread fails at shutdown if more are waiting.
+        return outstanding < 2 * others + 1
 
     def _go_alone(self) -> None:
         self._alone = True
