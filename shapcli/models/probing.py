@@ -4,6 +4,9 @@ A row is mixed with a partner that differs from it in every player. For each bit
 the partner's cells where that bit is 0, and another where it is 1. An output that depends on one player alone is the
 partner's in the one mix and the row's in the other, which spells out that player's number. Any two players differ in
 some bit, so an output that depends on both fits neither side of it.
+
+The partners' cells run through each player's representative values. So an output that needs two rare values together
+shows, although no real row holds both.
 """
 
 from collections.abc import Iterator
@@ -24,8 +27,12 @@ from shapcli.models.sparse import is_sparse
 
 #: Steps are not probed on a table with more columns than this.
 MAX_COLUMNS = 4096
-#: A few rows each get several partners, to make this many pairs.
-LEAST_PAIRS = 64
+#: A player has up to this many representative values. A wide table has fewer, to keep their pairs to this many cells.
+MOST_VALUES = 64
+LEAST_VALUES = 4
+VALUE_PAIR_CELLS = 1 << 23
+#: A few rows each get several partners, up to this many pairs in all.
+FEW_ROWS_PAIRS = 1024
 #: The most rows and cells, going in or coming out, in one call of the steps.
 CALL_ROWS = 1 << 16
 CALL_CELLS = 1 << 23
@@ -40,7 +47,7 @@ class Probe:
     model: Model
     done: int
     players: Players
-    #: The rows that partners take their cells from.
+    #: The rows that partners take their cells from: each player's representative values.
     pool: pd.DataFrame
     #: (bits, 2, outputs): whether that bit of the output's player can still be 0, and 1.
     possible: Bools
@@ -55,10 +62,12 @@ class Probe:
         except FAILURES:
             return None
         possible = np.ones((bits, 2, first.shape[1]), bool)
-        probe: Self | None = cls(model, done, trial.players, trial.pool, possible, is_sparse(first))
-        for rows in (trial.pool, reference):
-            probe = probe and probe._extended(rows)
-        return probe
+        real = pd.concat([trial.pool, reference], ignore_index=True)
+        cells_per_pair = (2 + 2 * bits) * max(real.shape[1], 0 if is_sparse(first) else first.shape[1])
+        most_values = int(np.clip(np.sqrt(VALUE_PAIR_CELLS / cells_per_pair), LEAST_VALUES, MOST_VALUES))
+        pool = _representatives(real, trial.players, most_values)
+        probe = cls(model, done, trial.players, pool, possible, is_sparse(first))._extended(real)
+        return probe and probe._extended(pool, len(pool))
 
     @property
     def steps(self) -> list[Any]:
@@ -79,10 +88,12 @@ class Probe:
         probe, second = probe.learn(rows.iloc[len(rows) // 2 :])
         return probe, np.r_[first, second]
 
-    def _extended(self, rows: pd.DataFrame) -> Self | None:
+    def _extended(self, rows: pd.DataFrame, turns: int | None = None) -> Self | None:
+        """Each row gets `turns` partners. With as many as the pool has rows, it meets every representative value."""
+        turns = turns or min(len(self.pool), max(1, FEW_ROWS_PAIRS // len(rows)))
         probe = self
         try:
-            for possible in self._evidence(rows) if len(self.players) > 1 else ():
+            for possible in self._evidence(rows, turns) if len(self.players) > 1 else ():
                 probe = replace(probe, possible=probe.possible & possible)
                 if not probe.possible.any(axis=1).all() or probe.player.max(initial=0) >= len(self.players):
                     return None
@@ -90,31 +101,33 @@ class Probe:
             return None
         return probe
 
-    def _evidence(self, rows: pd.DataFrame) -> Iterator[Bools]:
+    def _evidence(self, rows: pd.DataFrame, turns: int) -> Iterator[Bools]:
         bits, _, width = self.possible.shape
         numbers = np.arange(len(self.players))
         # The row, its partner, and the two mixes of each bit.
         sides = [numbers >> bit & 1 == side for bit in range(bits) for side in (0, 1)]
         from_partner = np.array([numbers < 0, numbers >= 0, *sides])
         call_rows = min(CALL_ROWS, CALL_CELLS // max(0 if self.gives_sparse else width, rows.shape[1]))
-        for part in spans(len(rows), call_rows // len(from_partner)):
-            table = pd.concat([self.pool, rows.iloc[part]], ignore_index=True)
-            pairs = max(part.stop - part.start, min(LEAST_PAIRS, call_rows // len(from_partner)))
-            own = np.resize(np.arange(len(self.pool), len(table)), pairs)
-            picks = np.where(from_partner[:, None], self._partners(table, own), own[:, None])
+        for part in spans(len(rows) * turns, call_rows // len(from_partner)):
+            row_of_pair, turn = np.divmod(np.arange(part.start, part.stop), turns)
+            table = pd.concat([self.pool, rows.iloc[row_of_pair[0] : row_of_pair[-1] + 1]], ignore_index=True)
+            own = len(self.pool) + row_of_pair - row_of_pair[0]
+            partners = self._partners(table, own, row_of_pair, turn)
+            picks = np.where(from_partner[:, None], partners, own[:, None])
             mixes = pick_cells(table, picks.reshape(-1, len(numbers))[:, self.players.of_column])
             outputs = _as_numbers(_through(self.model, self.done, mixes))
             if outputs.shape != (len(mixes), width):
                 raise ValueError("the output has another shape")
-            row, partner, *mixed = (outputs[each] for each in spans(len(mixes), pairs))
+            row, partner, *mixed = (outputs[each] for each in spans(len(mixes), len(own)))
             as_row = np.array([_agree(each, row) for each in mixed]).reshape(bits, 2, width)
             as_partner = np.array([_agree(each, partner) for each in mixed]).reshape(bits, 2, width)
             yield as_partner & as_row[:, ::-1]
 
-    def _partners(self, table: pd.DataFrame, own: Ints) -> Ints:
+    def _partners(self, table: pd.DataFrame, own: Ints, row: Ints, turn: Ints) -> Ints:
         """(pairs, players): rows of the pool, which comes first in the table, that differ from `own` if any does."""
-        rng = np.random.default_rng(0)
-        picks = rng.integers(len(self.pool), size=(len(own), len(self.players)))
+        # From turn to turn each player takes its next value. Where it starts is drawn for the row.
+        starts = np.random.default_rng(0).integers(len(self.pool), size=(len(self.pool) + 1, len(self.players)))
+        picks = (starts[row % len(starts)] + (row // len(starts) + turn)[:, None]) % len(self.pool)
         for column, player in enumerate(self.players.of_column):
             codes = pd.factorize(table.iloc[:, column])[0]
             first_unlike = np.argmax(codes[: len(self.pool)] != codes[0])
@@ -149,6 +162,22 @@ class ProbingMixes(Mixes):
 
     reference: pd.DataFrame
     probes: Probes
+
+
+def _representatives(table: pd.DataFrame, players: Players, most: int) -> pd.DataFrame:
+    """Rows in which each column runs through its distinct cells, or an even spread of them that has the extremes."""
+    by_player: list[list[int]] = [[] for _ in players.names]
+    columns_of_player = np.bincount(players.of_column)
+    for (_, cells), player in zip(table.items(), players.of_column, strict=True):
+        codes = cells.factorize(sort=cells.dtype.kind in "iufmM")[0]
+        distinct, rows = np.unique(codes, return_index=True)
+        with_gap = rows[distinct < 0]
+        filled = rows[distinct >= 0]
+        count = min(len(filled), max(2, most // columns_of_player[player] - len(with_gap)))
+        by_player[player] += [*with_gap, *filled[np.linspace(0, len(filled) - 1, count, dtype=int)]]
+    size = min(most, max(map(len, by_player)))
+    picks = np.column_stack([np.resize(rows, size) for rows in by_player])
+    return pick_cells(table, picks[:, players.of_column])
 
 
 def _are_same(steps: list[Any], others: list[Any]) -> bool:

@@ -88,3 +88,31 @@ def test_a_dependence_that_one_reference_row_shows():
     result = shapcli.explain(model, X[:1], reference)
     assert result.run.method == "exact"
     assert_enumerated(result, model, X[:1], reference)
+
+
+def two_rare_labels(rows):
+    return (rows.city == "city 17") & (rows.item == "item 23")
+
+
+def two_tails(rows):
+    return (rows.a > 50) & (rows.c < -50)
+
+
+def a_gap_and_a_rare_label(rows):
+    return rows.d.isna() & (rows.item == "item 23")
+
+
+@pytest.mark.parametrize("extra", [two_rare_labels, two_tails, a_gap_and_a_rare_label])
+@pytest.mark.parametrize("seed", range(3))
+def test_a_dependence_that_needs_two_rare_values_which_no_row_holds_together(extra, seed):
+    rng = np.random.default_rng(seed)
+    data = X.sample(2000, replace=True, random_state=seed, ignore_index=True).assign(d=rng.normal(size=2000))
+    for name in ("city", "item"):
+        data[name] = [f"{name} {number}" for number in rng.choice([*range(17), *range(24, 50)], len(data))]
+    data.loc[333, ["city", "a", "d"]] = "city 17", 60.0, np.nan
+    data.loc[1234, ["item", "c"]] = "item 23", -60.0
+    training = pd.concat([data, data[333:334].assign(item="item 23", c=-60.0)])
+    model = make_pipeline(Own(extra), Ridge(1e-6)).fit(training, training.b + 1000 * extra(training))
+    result = shapcli.explain(model, data, data, rows=[333], residuals=False)
+    assert result.run.method == "exact"
+    assert_enumerated(result, model, data[333:334], data)
