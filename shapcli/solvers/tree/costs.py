@@ -14,8 +14,8 @@ NO_TABLES = -1
 MAX_MASSES = 1 << 24
 #: A smaller saving is not worth loading, or compiling, one more kernel.
 LEAST_SAVING = 2e7
-#: Nor is a smaller part of the whole, since both routes then walk the top of the trees.
-LEAST_RELATIVE_SAVING = 0.1
+#: While wider leaves remain, the other route still walks the splits above them, and so saves only this part.
+PARTIAL_SAVING = 0.7
 #: Of the 2^width patterns that could occur, real rows have about this to the power of the width.
 PATTERN_GROWTH = 1.5
 
@@ -27,7 +27,7 @@ TABLE_SETUP = 200
 TABLE_PER_ROW = 1.0
 TABLE_PER_REFERENCE = 0.7
 FULL_ENTRY = 1.5
-FULL_ENTRY_PER_PLAYER = 0.3
+FULL_ENTRY_PER_PLAYER = 0.45
 FULL_PER_MASS = 5
 SPARSE_ENTRY = 30
 SPARSE_ENTRY_PER_MASS = 0.5
@@ -80,11 +80,12 @@ def table_limits(forest: Forest, subforest: Subforest, rows: int, references: in
 
     leaves = forest.leaves[subforest.trees]
     narrow = leaves[:, widths]
-    savings = np.cumsum(narrow.sum(axis=0) * (otherwise[widths] - costs))  # by limit
+    by_width = narrow.sum(axis=0)
+    effective = np.where(np.cumsum(by_width) < leaves.sum(), PARTIAL_SAVING, 1)
+    savings = effective * np.cumsum(by_width * otherwise[widths]) - np.cumsum(by_width * costs)  # by limit
     held = np.cumsum(narrow * most_masses(references)[widths], axis=1).max(axis=0)
     savings[held > MAX_MASSES] = 0
-    least = max(LEAST_SAVING, LEAST_RELATIVE_SAVING * leaves.sum(axis=0) @ otherwise)
-    widest = int(savings.argmax()) if savings.max() > least else NO_TABLES
+    widest = int(savings.argmax()) if savings.max() > LEAST_SAVING else NO_TABLES
     return Limits(widest, min(widest, int(widths[full <= sparse].max(initial=0))), key_bits(rows))
 
 

@@ -17,7 +17,7 @@ from numba import extending, types
 OPTIONS: dict[str, Any] = {"error_model": "numpy", "boundscheck": False}
 #: Nor reference counts, nor a way in from Python. These options are not documented.
 STANDALONE: dict[str, Any] = {"_nrt": False, "no_cfunc_wrapper": True, "no_cpython_wrapper": True}
-compiled: Any = extending.register_jitable(forceinline=True, **OPTIONS)
+compiled: Any = extending.register_jitable(**OPTIONS)
 intrinsic: Any = extending.intrinsic
 
 
@@ -44,6 +44,7 @@ def to_module(
             each.name = entry_name
         elif not each.is_declaration:
             each.linkage = "internal"
+            each.add_function_attribute("alwaysinline")  # only now, or Numba would compile it again in each caller
     tuning = binding.create_pipeline_tuning_options(speed_level=3)
     tuning.loop_unrolling = tuning.loop_vectorization = tuning.slp_vectorization = False
     passes = binding.create_pass_builder(target, tuning)

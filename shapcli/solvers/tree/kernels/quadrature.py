@@ -52,9 +52,9 @@ def explain(
     space.reach[0] = 1.0
     for point in range(rule.padded):
         space.inverse[point] = 1.0
-    for tree in range(output.size):
-        for first in range(0, rows.size, WORD):
-            steps = (min(WORD, rows.size - first) + STEP - 1) // STEP
+    for first in range(0, rows.size, WORD):
+        steps = (min(WORD, rows.size - first) + STEP - 1) // STEP
+        for tree in range(output.size):
             base = _walk(nodes, shape, output, tree, limit, rows, first, steps, rule, space, pairs, totals.phi)
             totals.base[0] += base if first == 0 else 0.0
 

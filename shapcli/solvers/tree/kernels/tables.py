@@ -131,7 +131,7 @@ def _tabulate(
         first = found.starts[at]
         count = found.starts[at + 1] - first
         value = output.values[node] - centre
-        leaf = Leaf(int(shape.width[node]), value, count, shifted(found.patterns, first), shifted(found.masses, first))
+        leaf = Leaf(shape.width[node], value, count, shifted(found.patterns, first), shifted(found.masses, first))
         base[0] += value * _mass_that_reaches(leaf)
         for figure in range(_list_lines(shape, space.branch, at, pairs, space.lines)):
             lane = _lane(space.bundle, space.lines[figure])
