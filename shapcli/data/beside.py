@@ -36,15 +36,24 @@ def read_rounded(source: str, name: str, part: Part, rows: Ints) -> Floats:
     """
     numbers = read_numbers(source, name, part, np.arange(part.size))
     cells = part.cells({0}).iloc[:, 0].to_numpy().astype(str).tolist()
-    figures = [_EXPONENT_OR_NO_DIGIT.sub("", cell) for cell in cells]
-    significant = np.array([len(each.lstrip("0")) or len(each) for each in figures])
+    digits = np.array(list(map(_significant_digits, cells)))
     is_number = np.isfinite(numbers)
-    is_sized = is_number & (numbers != 0)
-    leading_place = np.floor(np.log10(np.abs(numbers), where=is_sized, out=np.zeros(len(numbers))))
-    finest_place = (leading_place - significant + 1)[is_number].min(initial=np.inf)
-    by_significant_digits = leading_place - significant[is_sized].max(initial=1) + 1
-    last_place = np.maximum(finest_place, np.where(is_sized, by_significant_digits, -np.inf))
-    return np.column_stack([numbers, 10.0**last_place / 2])[rows]
+    has_size = is_number & (numbers != 0)
+    # A digit's place is its power of ten: 0.0250 leads at -2 and ends at -4.
+    leading_place = np.floor(np.log10(np.abs(numbers), where=has_size, out=np.zeros(len(numbers))))
+    ending_place = leading_place - digits + 1
+
+    if_by_decimals = ending_place[is_number].min(initial=np.inf)
+    most_digits = digits[has_size].max(initial=1)
+    if_by_digits = np.where(has_size, leading_place - most_digits + 1, -np.inf)
+    rounded_at = np.maximum(if_by_decimals, if_by_digits)
+    return np.column_stack([numbers, 10.0**rounded_at / 2])[rows]
+
+
+def _significant_digits(cell: str) -> int:
+    """All the digits of a zero count."""
+    figures = _EXPONENT_OR_NO_DIGIT.sub("", cell)
+    return len(figures.lstrip("0")) or len(figures)
 
 
 def read_weights(source: str, name: str, parts: list[Part]) -> Floats:

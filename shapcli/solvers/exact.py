@@ -16,7 +16,7 @@ from shapcli.core.attribution import Attribution, Residuals
 from shapcli.core.game import Game
 from shapcli.core.interactions import NO_PAIRS, Interactions, all_pairs, find_pairs
 from shapcli.solvers.designs import Enumeration, enumeration
-from shapcli.solvers.play import Lineup, Outcome, places_in_order, play
+from shapcli.solvers.play import Outcome, Seating, places_in_order, play
 
 #: The most values held at once, in tables or spectra.
 TABLE_CELLS = 1 << 24
@@ -61,15 +61,15 @@ def solve_exact(
     for part in spans(len(rows), TABLE_CELLS // per_row):
         block = rows[part]
         spectra = np.zeros((1 << n, len(block), n_outputs)) if residuals else None
-        for played in play(game, _lineups(game, block, design)):
+        for played in play(game, _seatings(game, block, design)):
             outcome = _summed(_weighted(played, game))
-            lineup = outcome.lineup
-            estimates = lineup.by_player(lineup.design.attribute(outcome.gains, outcome.total))
-            np.add.at(values, np.broadcast_to(lineup.rows, estimates.shape[:2]), estimates)
+            seating = outcome.seating
+            estimates = seating.by_player(seating.design.attribute(outcome.gains, outcome.total))
+            np.add.at(values, np.broadcast_to(seating.rows, estimates.shape[:2]), estimates)
             if interactions:
                 _add_indices(indices, pairs, outcome)
             if spectra is not None:
-                _add_spectra(spectra, np.searchsorted(block, lineup.rows), outcome)
+                _add_spectra(spectra, np.searchsorted(block, seating.rows), outcome)
         if spectra is not None:
             found.append(spectrum.residuals(spectra / game.n_components, rounding(game)[block]))
     values = values[rows] / game.n_components
@@ -88,11 +88,11 @@ def rounding(game: Game) -> Floats:
     return np.maximum(game.precision * size, np.finfo(float).tiny)
 
 
-def _lineups(game: Game, rows: Ints, design: Callable[[int], Enumeration]) -> Iterator[Lineup]:
+def _seatings(game: Game, rows: Ints, design: Callable[[int], Enumeration]) -> Iterator[Seating]:
     n = game.n_players
     components = np.arange(game.n_components)
     if game.shares_work or game.active(int(rows[0])) is None:
-        yield Lineup(design(n), rows[:, None], components, np.arange(n)[None])
+        yield Seating(design(n), rows[:, None], components, np.arange(n)[None])
         return
     active = np.concatenate([game.active(int(row)) for row in rows])
     counts = active.sum(axis=1)
@@ -100,24 +100,24 @@ def _lineups(game: Game, rows: Ints, design: Callable[[int], Enumeration]) -> It
         pairs = np.flatnonzero(counts == count)
         row, component = np.divmod(pairs, game.n_components)
         places = np.arange(n)[None] if count == n else places_in_order(active[pairs], count)
-        yield Lineup(design(count), rows[row][None], component, places)
+        yield Seating(design(count), rows[row][None], component, places)
 
 
 def _weighted(outcome: Outcome, game: Game) -> Outcome:
     """Scaled so that the plain mean of the components is the game."""
     if game.weights is None:
         return outcome
-    scale = game.n_components * game.weights[outcome.lineup.components, None]
-    return Outcome(outcome.lineup, outcome.gains * scale[..., None], outcome.total * scale)
+    scale = game.n_components * game.weights[outcome.seating.components, None]
+    return Outcome(outcome.seating, outcome.gains * scale[..., None], outcome.total * scale)
 
 
 def _summed(outcome: Outcome) -> Outcome:
     """Components with the same players add up to one game, which is solved once."""
-    lineup = outcome.lineup
-    if len(lineup.places) > 1:
+    seating = outcome.seating
+    if len(seating.places) > 1:
         return outcome
-    starts = np.unique(lineup.rows[0], return_index=True)[1]
-    merged = Lineup(lineup.design, lineup.rows[:, starts], lineup.components[starts], lineup.places)
+    starts = np.unique(seating.rows[0], return_index=True)[1]
+    merged = Seating(seating.design, seating.rows[:, starts], seating.components[starts], seating.places)
     gains = np.add.reduceat(outcome.gains, starts, axis=1)
     total = np.add.reduceat(outcome.total, starts, axis=1)
     return Outcome(merged, gains, total)
@@ -125,17 +125,17 @@ def _summed(outcome: Outcome) -> Outcome:
 
 def _add_indices(indices: Floats, pairs: Ints, outcome: Outcome) -> None:
     """Add those of each component's active players to (rows, pairs, outputs). Places rise with the players."""
-    lineup = outcome.lineup
-    among_places = all_pairs(lineup.design.players)
-    found = lineup.design.interact(outcome.gains, outcome.total)[..., among_places[:, 0], among_places[:, 1]]
-    numbers = find_pairs(np.argsort(lineup.places, axis=1, kind="stable")[:, among_places], pairs)
-    np.add.at(indices, (lineup.rows[..., None], numbers[None]), found.swapaxes(2, 3))
+    seating = outcome.seating
+    among_places = all_pairs(seating.design.players)
+    found = seating.design.interact(outcome.gains, outcome.total)[..., among_places[:, 0], among_places[:, 1]]
+    numbers = find_pairs(np.argsort(seating.places, axis=1, kind="stable")[:, among_places], pairs)
+    np.add.at(indices, (seating.rows[..., None], numbers[None]), found.swapaxes(2, 3))
 
 
 def _add_spectra(spectra: Floats, rows: Ints, outcome: Outcome) -> None:
     """Add each component's spectrum, which covers its active players only, to that of its row."""
-    places = outcome.lineup.places
-    size = outcome.lineup.design.players
+    places = outcome.seating.places
+    size = outcome.seating.design.players
     coefficients = enumeration(size).spectrum(outcome.gains, outcome.total)  # (2^size, r, c, outputs)
     masks = np.zeros((1, len(places)), int)
     for player in np.argsort(places, axis=1, kind="stable")[:, :size].T:

@@ -12,7 +12,7 @@ from shapcli.solvers.designs import Design
 
 
 @dataclass(frozen=True)
-class Lineup:
+class Seating:
     """One design, played in c slots. A slot is a component game of r rows, with its players put in their places."""
 
     design: Design
@@ -21,10 +21,10 @@ class Lineup:
     #: (c or 1, players): each player's place in the design. Null players get `design.players`.
     places: Ints
 
-    def __getitem__(self, slots: slice) -> "Lineup":
+    def __getitem__(self, slots: slice) -> "Seating":
         rows = self.rows if self.rows.shape[1] == 1 else self.rows[:, slots]
         places = self.places if len(self.places) == 1 else self.places[slots]
-        return Lineup(self.design, rows, self.components[slots], places)
+        return Seating(self.design, rows, self.components[slots], places)
 
     def batch(self, part: slice) -> Batch:
         members = self.design.coalitions(part)
@@ -46,7 +46,7 @@ class Lineup:
 
 @dataclass(frozen=True)
 class Outcome:
-    lineup: Lineup
+    seating: Seating
     gains: Floats  # (r, c, outputs, coalitions): v(S) - v(empty)
     total: Floats  # (r, c, outputs): v(everyone) - v(empty)
 
@@ -56,12 +56,12 @@ def places_in_order(active: Bools, size: int) -> Ints:
     return np.where(active, np.cumsum(active, axis=1) - 1, size)
 
 
-def play(game: Game, lineups: Iterable[Lineup], control: Control | None = None) -> Iterator[Outcome]:
-    """The outcomes of the lineups, each cut into as many pieces as the game's batch size asks for.
+def play(game: Game, seatings: Iterable[Seating], control: Control | None = None) -> Iterator[Outcome]:
+    """The outcomes of the seatings, each cut into as many pieces as the game's batch size asks for.
 
     A control's outputs follow those of the game.
     """
-    to_ask, to_collect = tee(piece for lineup in lineups for piece in _pieces(game, lineup))
+    to_ask, to_collect = tee(piece for seating in seatings for piece in _pieces(game, seating))
     batches = (piece.batch(part) for piece in to_ask for part in _parts(game, piece))
     answers = game.values(batches) if control is None else _with_control(game, control, batches)
     for piece in to_collect:
@@ -82,10 +82,10 @@ def _with_control(game: Game, control: Control, batches: Iterable[Batch]) -> Ite
         yield np.concatenate([values, controls], axis=3)
 
 
-def _pieces(game: Game, lineup: Lineup) -> Iterator[Lineup]:
-    slots = game.batch_size // (len(lineup.rows) * max(lineup.design.size, 1))
-    return (lineup[part] for part in spans(len(lineup.components), slots))
+def _pieces(game: Game, seating: Seating) -> Iterator[Seating]:
+    slots = game.batch_size // (len(seating.rows) * max(seating.design.size, 1))
+    return (seating[part] for part in spans(len(seating.components), slots))
 
 
-def _parts(game: Game, piece: Lineup) -> Iterator[slice]:
+def _parts(game: Game, piece: Seating) -> Iterator[slice]:
     return spans(piece.design.size, game.batch_size // len(piece.rows))

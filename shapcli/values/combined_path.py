@@ -51,7 +51,7 @@ class CombinedPath(ValueFunction):
 
 
 def by_training_counts(value: CombinedPath, reporter: Reporter) -> Shortcut:
-    from shapcli.solvers.tree.machine_code import KERNELS
+    from shapcli.solvers.compiling.machine_code import KERNELS
 
     KERNELS.report_to(reporter)
     return value.sum

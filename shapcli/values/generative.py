@@ -66,7 +66,7 @@ class Generative(ValueFunction):
         if np.isnan(scores).any():
             scores[0] = np.where(np.isnan(scores).all(axis=0), 0.0, scores[0])
             scores = Normal.fit(scores).complete(scores, rng)
-        steps = [np.median(np.diff(column.ladder.scores)) for column in self.code.columns if column.ladder]
+        steps = [np.median(np.diff(column.scoring.scores)) for column in self.code.columns if column.scoring]
         return Cases(indicators, scores, np.square(steps) / 12)
 
     @cached_property
@@ -144,7 +144,7 @@ def _layout(code: TableCode) -> Layout:
     axis = np.full(len(code.columns), -1)
     axis[code.scored] = np.arange(len(code.scored))
     state_rows = [np.r_[column.state_rows, -1][: column.n_states] for column in code.columns]
-    cell_rows = [column.ladder_rows[column.ladder.rungs] for column in code.columns if column.ladder]
+    cell_rows = [column.scoring_rows[column.scoring.value_of_cell] for column in code.columns if column.scoring]
     starts = np.r_[0, np.cumsum(code.sizes)]
     return Layout(starts, axis, np.concatenate(state_rows), np.array(cell_rows, np.int32).reshape(-1, CELLS))
 

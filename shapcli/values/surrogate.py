@@ -42,7 +42,7 @@ class Surrogate(ValueFunction):
         setting = self.drop_weights(MIN_ROWS)
         check_size(setting, "surrogate", MIN_ROWS, MAX_COLUMNS)
         self.code = TableCode.of(setting.reference, setting.predictor.model.schema)
-        self.varies = np.array([column.n_states > 1 or column.ladder is not None for column in self.code.columns])
+        self.varies = np.array([column.n_states > 1 or column.scoring is not None for column in self.code.columns])
         outputs = setting.predictor(setting.reference)
         self.spread = outputs.std(axis=0)
         # Threads change the rounding, which training would magnify into a different network.

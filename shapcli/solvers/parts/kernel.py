@@ -4,6 +4,8 @@ import numpy as np
 
 from shapcli.core.arrays import Floats, Ints
 from shapcli.core.lookups import ABOVE, EQUAL, Keys
+from shapcli.solvers.compiling.build import compiled
+from shapcli.solvers.compiling.lanes import shifted
 from shapcli.solvers.parts.layout import (
     CELL,
     FIRST_KEY,
@@ -18,8 +20,6 @@ from shapcli.solvers.parts.layout import (
     Side,
     Space,
 )
-from shapcli.solvers.tree.kernels.build import compiled
-from shapcli.solvers.tree.kernels.lanes import shifted
 
 
 @compiled

@@ -8,9 +8,9 @@ import numpy as np
 from shapcli.core.arrays import Floats, Ints, spans
 from shapcli.core.lookups import Table, columns_of
 from shapcli.core.spectrum import memberships
+from shapcli.solvers.compiling.machine_code import KERNELS
 from shapcli.solvers.parts.layout import FIRST_KEY, Columns, Reference, Side, Space, lay_out, new_numbering, players_of
 from shapcli.solvers.parts.small_games import SmallGame, SmallGames
-from shapcli.solvers.tree.machine_code import KERNELS
 
 #: Tables times rows whose cells are held at once.
 HELD_CELLS = 1 << 18

@@ -3,11 +3,11 @@
 from typing import Any
 
 from shapcli.core.arrays import Floats, Ints
+from shapcli.solvers.compiling.build import compiled
+from shapcli.solvers.compiling.lanes import load, shifted, spread, store, total
+from shapcli.solvers.compiling.sizes import LANES
 from shapcli.solvers.product.rules import Rules
 from shapcli.solvers.product.solver import TINY, Factors, Space
-from shapcli.solvers.tree.arguments import LANES
-from shapcli.solvers.tree.kernels.build import compiled
-from shapcli.solvers.tree.kernels.lanes import load, shifted, spread, store, total
 
 
 @compiled

@@ -17,9 +17,9 @@ import numpy as np
 
 from shapcli.core.arrays import Floats, spans
 from shapcli.core.products import Products
+from shapcli.solvers.compiling.machine_code import KERNELS, scratch
+from shapcli.solvers.compiling.sizes import LANES
 from shapcli.solvers.product.rules import rules_for
-from shapcli.solvers.tree.arguments import LANES
-from shapcli.solvers.tree.machine_code import KERNELS, scratch
 
 #: Added to a divisor. Where both of a player's factors underflow, 0 / 0 becomes 0, as the whole term is.
 TINY = float(np.finfo(float).tiny)

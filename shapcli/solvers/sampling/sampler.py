@@ -13,7 +13,7 @@ from shapcli.core.interactions import NO_PAIRS, Interactions, all_pairs
 from shapcli.core.reasons import Reasons
 from shapcli.solvers.designs import Enumeration
 from shapcli.solvers.exact import rounding
-from shapcli.solvers.play import Lineup, Outcome, play
+from shapcli.solvers.play import Outcome, Seating, play
 from shapcli.solvers.sampling.errors import Estimate
 from shapcli.solvers.sampling.estimator import Estimator
 from shapcli.solvers.sampling.importance import importance
@@ -33,7 +33,7 @@ REPLICATES = 2048
 #: Keeps the draws apart from those of `default_rng(seed)`, by which the user's data may have been made or split.
 STREAM = 0x5A3B1E
 HELD_CELLS = 1 << 23
-LINEUP_CELLS = 1 << 18
+SEATING_CELLS = 1 << 18
 #: Sampled interactions take time in proportion to the cube of the players, and one row's replicates are held at once.
 MAX_PAIRED_PLAYERS = 400
 MAX_PAIR_CELLS = 1 << 25
@@ -214,7 +214,7 @@ class _Sampler:
 
     def _play(self, assignments: list[Assignment]) -> Iterator[Replicates]:
         outputs = self.outputs if self.control is None else np.r_[self.outputs, self.game.n_outputs + self.outputs]
-        outcomes = play(self.game, (lineup for each in assignments for lineup in self._lineups(each)), self.control)
+        outcomes = play(self.game, (seating for each in assignments for seating in self._seatings(each)), self.control)
         return (self._collect(assignment, outcomes, outputs) for assignment in assignments)
 
     def _collect(self, assignment: Assignment, outcomes: Iterator[Outcome], outputs: Ints) -> Replicates:
@@ -231,30 +231,30 @@ class _Sampler:
             gains = outcome.gains[:, :, outputs]
             total = outcome.total[:, :, outputs]
             by_place = design.attribute(gains, total)
-            figures = outcome.lineup.by_player(by_place)
+            figures = outcome.seating.by_player(by_place)
             if len(self.pairs):
-                indices = outcome.lineup.by_pair(design.interact(gains, total), self.pairs)
+                indices = outcome.seating.by_pair(design.interact(gains, total), self.pairs)
                 figures = np.concatenate([figures, indices], axis=3)
             _add_runs(sums, ends, done, figures)
             # With a control, the noise that counts is that of a difference whose coefficient is not yet known.
             if self.control is None and (own := design.noise(gains, total, by_place)) is not None:
                 noise = np.zeros(sums.shape) if noise is None else noise
-                _add_runs(noise, ends, done, outcome.lineup.by_player(own))
-            done += len(outcome.lineup.components)
+                _add_runs(noise, ends, done, outcome.seating.by_player(own))
+            done += len(outcome.seating.components)
         counts = sizes[:, None, None, None]
         noise = None if noise is None else noise / counts**2
         return Replicates(assignment.components[owner], sizes * design.worth, sums / counts, noise)
 
-    def _lineups(self, assignment: Assignment) -> Iterator[Lineup]:
+    def _seatings(self, assignment: Assignment) -> Iterator[Seating]:
         """The players take their places at random."""
         design = assignment.design
         ends = np.cumsum(assignment.plays)
-        for part in spans(int(ends[-1]), LINEUP_CELLS // self.width):
+        for part in spans(int(ends[-1]), SEATING_CELLS // self.width):
             components = assignment.components[np.searchsorted(ends, np.arange(part.start, part.stop), side="right")]
             if isinstance(design, Enumeration) and design.players == self.game.n_players:
-                yield Lineup(design, self.rows[:, None], components, np.arange(design.players)[None])
+                yield Seating(design, self.rows[:, None], components, np.arange(design.players)[None])
                 continue
-            yield Lineup(design, self.rows[:, None], components, self._places(components, design.players))
+            yield Seating(design, self.rows[:, None], components, self._places(components, design.players))
 
     def _places(self, components: Ints, width: int) -> Ints:
         """(components, players). A component with fewer players than `width` leaves some places empty."""

@@ -150,7 +150,7 @@ class Schedule:
             least_plays = 1 + np.floor(REPEATS * self.rates[components] + self._offsets[components])
             places = self._padded(counts)
             most_pairs = np.clip(1.5 * np.sqrt(budget), *MAX_PAIRS)
-            density = _rung(np.minimum(due / least_plays, most_pairs / places))
+            density = _rounded_down(np.minimum(due / least_plays, most_pairs / places))
             fitted = density >= MIN_PAIRS_PER_PLAYER
             pairs[fitted] = (density * (places - 1))[fitted]
             plays[fitted] = due[fitted] // density[fitted]
@@ -181,7 +181,7 @@ class Schedule:
         return np.clip(-(-counts // step) * step, 1, max(self._widest, 1))
 
 
-def _rung(values: Floats) -> Floats:
+def _rounded_down(values: Floats) -> Floats:
     """Rounded down to one of 1, 1.5, 2, 3, 4, 6, 8, 12 and so on, so that few designs serve."""
     half = np.exp2(np.floor(np.log2(np.maximum(values, 1))) - 1)
     return values // half * half

@@ -10,13 +10,6 @@ import numpy as np
 
 from shapcli.core.arrays import Bools, Floats, Ints
 
-#: Floats in a vector.
-LANE_BITS = 3
-LANES = 1 << LANE_BITS
-#: Two vectors of rows share each factor that is loaded.
-STEP = 2 * LANES
-#: Rows in the bits of an integer.
-WORD = 64
 #: Leaves with up to this many players on their path can have a table by pattern.
 MAX_TABLE_WIDTH = 16
 #: A table's quadrature has up to this many points, and takes this many powers of t and of 1 - t.
@@ -293,6 +286,7 @@ class Branch(NamedTuple):
     """By leaf, from left to right."""
 
     leaves: Ints  # the node
+    values: Floats
     holders: Ints  # by slot of its path: the player
     marks: Ints  # by the bits of a key that stand for splits: the slots that such a row fails on the way to the leaf
 
@@ -329,6 +323,7 @@ class Table(NamedTuple):
 class Bundle(NamedTuple):
     """The tables of consecutive branches, which are looked up in one pass over the rows."""
 
+    filled: Ints  # how many branches, lanes and entries it has so far
     lines: Ints  # by lane: its line in the totals
     most_lanes: int  # unless a single branch has more
     planes: Ints  # by branch: how many vectors of lanes its table has

@@ -14,6 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from shapcli.core.arrays import Floats
+from shapcli.solvers.compiling.machine_code import scratch
 from shapcli.solvers.tree.arguments import (
     MAX_TABLE_WIDTH,
     SINGLE_ROWS,
@@ -41,7 +42,6 @@ from shapcli.solvers.tree.costs import (
 )
 from shapcli.solvers.tree.forest import Forest, Solution, Subforest, sum_parts
 from shapcli.solvers.tree.interactions import NO_LINES
-from shapcli.solvers.tree.machine_code import scratch
 from shapcli.solvers.tree.spectra import expand, new_terms, no_terms
 from shapcli.solvers.tree.tables import add_tables, new_branch, new_masses, shapley_weights, table_constants
 

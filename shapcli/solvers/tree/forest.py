@@ -15,8 +15,10 @@ from shapcli.core.arrays import Bools, Floats, Ints, spans
 from shapcli.core.errors import Unsuitable
 from shapcli.core.tree_checks import check_features
 from shapcli.core.trees import LEAF, Trees
-from shapcli.solvers.tree.arguments import LANES, MAX_WIDTH, WORD, Matrix, Output, Rule, Shape, Totals
-from shapcli.solvers.tree.machine_code import KERNELS, scratch
+from shapcli.solvers.compiling.machine_code import scratch
+from shapcli.solvers.compiling.sizes import LANES, WORD
+from shapcli.solvers.tree.arguments import MAX_WIDTH, Matrix, Output, Rule, Shape, Totals
+from shapcli.solvers.tree.kernels import run_kernel
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -82,7 +84,7 @@ class Forest:
         leaves = np.zeros((len(roots), MAX_WIDTH), np.int64)
         path = np.zeros(n_nodes + 1, np.int32)
         holder, slot_of = np.zeros((2, len(self.players) + 1), np.int32)
-        KERNELS.run("splits:survey", self.nodes, shape, len(roots), roots, (path, holder, slot_of), leaves)
+        run_kernel("splits:survey", self.nodes, shape, len(roots), roots, (path, holder, slot_of), leaves)
         return shape, leaves
 
     @cached_property
@@ -117,7 +119,7 @@ class Forest:
         return abs(self.trees.bias[output]) + largest[self.serving(output).trees].sum()
 
     def run(self, kernel: str, subforest: Subforest, *arguments: object) -> None:
-        KERNELS.run(kernel, self.nodes, self.shape, subforest.output, *arguments)
+        run_kernel(kernel, self.nodes, self.shape, subforest.output, *arguments)
 
     def batches(self, subforest: Subforest, work_per_leaf: int) -> Iterator[Subforest]:
         """A few trees at a time, since a running kernel cannot be interrupted."""

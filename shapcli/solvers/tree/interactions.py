@@ -13,7 +13,7 @@ from shapcli.core.interactions import MAX_PAIRS, check_pairs, count_pairs
 from shapcli.core.trees import LEAF
 from shapcli.solvers.tree.arguments import PairLines
 from shapcli.solvers.tree.forest import Forest
-from shapcli.solvers.tree.machine_code import KERNELS
+from shapcli.solvers.tree.kernels import run_kernel
 from shapcli.solvers.tree.spectra import new_index
 
 NO_LINES = PairLines(0, 0, new_index(0), np.zeros(1, np.int64))
@@ -37,7 +37,7 @@ class PathPairs:
         members = np.zeros((capacity + 1, 2), np.int64)
         holder = np.zeros(n_players + 1, np.int64)
         roots = forest.trees.roots
-        KERNELS.run("pair_lines:number", forest.nodes, forest.shape, len(roots), roots, lines, holder, members)
+        run_kernel("pair_lines:number", forest.nodes, forest.shape, len(roots), roots, lines, holder, members)
         count = int(lines.numbers.keys[0])
         check_pairs(count)
         pairs = np.sort(forest.players[members[1 : count + 1]], axis=1)

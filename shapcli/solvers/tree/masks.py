@@ -19,9 +19,11 @@ from shapcli.core.arrays import Bools, Floats, Ints
 from shapcli.core.errors import Unsuitable
 from shapcli.core.game import Batch, Game
 from shapcli.core.trees import LEAF
-from shapcli.solvers.tree.arguments import LANES, TILE, WORD, ChainSpace, LeafBits, Masks, Pairing, Slots
+from shapcli.solvers.compiling.machine_code import scratch
+from shapcli.solvers.compiling.sizes import LANES, WORD
+from shapcli.solvers.tree.arguments import TILE, ChainSpace, LeafBits, Masks, Pairing, Slots
 from shapcli.solvers.tree.forest import Forest
-from shapcli.solvers.tree.machine_code import KERNELS, scratch
+from shapcli.solvers.tree.kernels import run_kernel
 
 #: The most words that the masks of the reference may take, and those of a block of rows.
 MAX_WORDS = 1 << 24
@@ -170,7 +172,7 @@ class MaskGame(Game):
         space = _workspace(len(trees.forest.players), slots.steps)
         sums = np.zeros((self.n_outputs, *batch.shape))
         for at, (_, sign) in enumerate(trees.outputs):
-            KERNELS.run("masks:evaluate", trees.leaves[at], self.pairings[at], slots, space, sums[at])
+            run_kernel("masks:evaluate", trees.leaves[at], self.pairings[at], slots, space, sums[at])
             sums[at] += trees.constants[at]
             sums[at] *= sign
         return np.moveaxis(sums, 0, -1)

@@ -20,13 +20,13 @@ import numpy as np
 
 from shapcli.core.arrays import Bools, Floats, Ints
 from shapcli.core.trees import LEAF
+from shapcli.solvers.compiling.machine_code import scratch
+from shapcli.solvers.compiling.sizes import LANES, WORD
 from shapcli.solvers.tree.arguments import (
-    LANES,
     MAX_TABLE_WIDTH,
     MAX_WIDTH,
     SINGLE_ROWS,
     WIDTHS,
-    WORD,
     CoalitionWords,
     EdgeSpace,
     Masses,
@@ -40,7 +40,6 @@ from shapcli.solvers.tree.arguments import (
 from shapcli.solvers.tree.costs import NO_TABLES, cost_of_quadrature, table_limits
 from shapcli.solvers.tree.forest import Forest, Solution, Subforest, in_threads, quadrature, sum_parts
 from shapcli.solvers.tree.interactions import NO_LINES
-from shapcli.solvers.tree.machine_code import scratch
 from shapcli.solvers.tree.spectra import MAX_SETS, member_keys, new_spectrum
 from shapcli.solvers.tree.tables import add_tables, new_masses
 

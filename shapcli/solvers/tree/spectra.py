@@ -18,7 +18,7 @@ import numpy as np
 from shapcli.core.arrays import Floats, Ints
 from shapcli.solvers.tree.arguments import Index, Spectrum, SpectrumSums, Terms
 from shapcli.solvers.tree.forest import Forest, Solution
-from shapcli.solvers.tree.machine_code import KERNELS
+from shapcli.solvers.tree.kernels import run_kernel
 
 #: What exact residuals may cost for one row: distinct terms or sets of players, and additions to coefficients.
 MAX_SETS = 1 << 20
@@ -65,7 +65,7 @@ def expand(forest: Forest, terms: Terms, weight: float) -> Spectrum | None:
     most_claims = int(np.diff(terms.starts[:used]).max(initial=0))
     by_subset = np.zeros(1 << most_claims, np.int32), np.zeros(1 << most_claims)
     spectrum = new_spectrum(forest)
-    KERNELS.run("spectrum:of_terms", terms._replace(weights=weight * terms.weights[:used]), spectrum, by_subset)
+    run_kernel("spectrum:of_terms", terms._replace(weights=weight * terms.weights[:used]), spectrum, by_subset)
     return spectrum
 
 
@@ -78,7 +78,7 @@ def summarise(forest: Forest, output: int, parts: list[Spectrum | None]) -> tupl
     unit = np.abs(coefficients[1:]).max(initial=0) or 1.0  # squares of extreme values would leave a float's range
     scaled = total._replace(coefficients=coefficients / unit)
     sums = SpectrumSums(np.zeros(1), np.zeros(players), np.zeros(players), np.zeros((players, players)))
-    KERNELS.run("spectrum:summarise", scaled, players, np.zeros(players, np.int64), sums)
+    run_kernel("spectrum:summarise", scaled, players, np.zeros(players, np.int64), sums)
 
     shared = sums.shared + sums.shared.T
     interactions = Interactions(
@@ -97,7 +97,7 @@ def _merged(parts: list[Spectrum | None]) -> Spectrum | None:
         return None
     total, *others = whole
     for part in others:
-        KERNELS.run("spectrum:merge", part, total, np.zeros(len(part.coefficients), np.int32))
+        run_kernel("spectrum:merge", part, total, np.zeros(len(part.coefficients), np.int32))
     return None if _is_full(total) else total
 
 

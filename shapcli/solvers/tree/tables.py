@@ -18,17 +18,16 @@ import numpy as np
 from shapcli.core.arrays import Floats
 from shapcli.core.interactions import count_pairs
 from shapcli.core.spectrum import coalition_sizes
+from shapcli.solvers.compiling.machine_code import scratch
+from shapcli.solvers.compiling.sizes import LANE_BITS, LANES, WORD
 from shapcli.solvers.tree.arguments import (
     BUNDLE,
     BUNDLE_ENTRIES,
     BUNDLE_FIGURES,
-    LANE_BITS,
-    LANES,
     MAX_BRANCH_SPLITS,
     MAX_POINTS,
     MAX_TABLE_WIDTH,
     POWERS,
-    WORD,
     Branch,
     Bundle,
     Limits,
@@ -42,7 +41,6 @@ from shapcli.solvers.tree.arguments import (
 )
 from shapcli.solvers.tree.costs import most_masses
 from shapcli.solvers.tree.forest import Forest, Subforest, quadrature
-from shapcli.solvers.tree.machine_code import scratch
 
 #: Working out an entry of a table takes about as long as looking up this many rows.
 ROWS_PER_ENTRY = 16
@@ -85,6 +83,7 @@ def new_branch() -> Branch:
     leaves = MAX_BRANCH_SPLITS + 1
     return Branch(
         leaves=np.zeros(leaves, np.int64),
+        values=np.zeros(leaves),
         holders=np.zeros(leaves * MAX_TABLE_WIDTH, np.int64),
         marks=np.zeros(leaves << MAX_BRANCH_SPLITS, np.int64),
     )
@@ -99,7 +98,7 @@ def _workspace(forest: Forest, limits: Limits, rows: Matrix, with_pairs: bool) -
     players = max(limits.widest, limits.key_bits)
     lanes = max(most_lanes, players + with_pairs * count_pairs(players))
     # A branch claims its lanes behind those of the bundle, before it is known whether they fit.
-    claimed, planes, starts, holder, lines, place_of = np.zeros((6, max(BUNDLE, 2 * lanes) + 1), np.int64)
+    filled, claimed, planes, starts, holder, lines, place_of = np.zeros((7, max(BUNDLE, 2 * lanes) + 1), np.int64)
     tables = scratch(-(-lanes // LANES) * plane)
     # An odd number of cache lines apart, the buffers of patterns do not compete for the same places in the cache.
     buffers = np.arange(BUNDLE + forest.levels) * (rows.stride + WORD // 2)
@@ -109,7 +108,9 @@ def _workspace(forest: Forest, limits: Limits, rows: Matrix, with_pairs: bool) -
         lines=lines,
         place_of=place_of,
         branch=new_branch(),
-        bundle=Bundle(claimed, most_lanes, planes, starts, buffers, plane, tables, found=scratch(LANES * LANES)),
+        bundle=Bundle(
+            filled, claimed, most_lanes, planes, starts, buffers, plane, tables, found=scratch(LANES * LANES)
+        ),
         tabulation=Tabulation(
             sums=scratch(full_entries * MAX_POINTS),
             integrals=scratch(3 * full_entries),

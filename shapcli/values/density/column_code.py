@@ -12,7 +12,7 @@ import pandas as pd
 
 from shapcli.core.arrays import Bools, Floats, Ints
 from shapcli.core.schema import Schema
-from shapcli.values.density.normal_scores import Ladder, standardized
+from shapcli.values.density.normal_scores import Scoring, standardized
 
 UNKNOWN = -1
 MAX_STATES = 64
@@ -32,8 +32,8 @@ class ColumnCode:
     levels: pd.Index | None
     states: Floats  # the numbers that are states, in order, with NaN last
     state_rows: Ints  # a reference row that holds each
-    ladder: Ladder | None
-    ladder_rows: Ints
+    scoring: Scoring | None
+    scoring_rows: Ints
 
     @classmethod
     def of(cls, column: pd.Series, categories: bool) -> Self:
@@ -46,12 +46,12 @@ class ColumnCode:
             return cls(levels, values, rows, None, rows[:0])
         rest = numbers[np.isin(numbers, values[~own])]
         heavy = np.mean(standardized(rest) ** 4) > HEAVY_TAILS
-        ladder = Ladder.by_rank(rest) if heavy or not numeric else Ladder.by_size(rest)
-        return cls(levels, values[own], rows[own], ladder, rows[~own])
+        scoring = Scoring.by_rank(rest) if heavy or not numeric else Scoring.by_size(rest)
+        return cls(levels, values[own], rows[own], scoring, rows[~own])
 
     @property
     def n_states(self) -> int:
-        return len(self.states) + (self.ladder is not None)
+        return len(self.states) + (self.scoring is not None)
 
     def numbers(self, column: pd.Series) -> Floats:
         return _numbers(column, self.levels)
@@ -61,8 +61,8 @@ class ColumnCode:
         numbers = self.numbers(column)
         states = pd.Index(self.states).get_indexer(numbers)
         others = (states == UNKNOWN) & np.isfinite(numbers)
-        if self.ladder is not None:
-            return np.where(others, len(self.states), states), self.ladder.score(np.where(others, numbers, np.nan))
+        if self.scoring is not None:
+            return np.where(others, len(self.states), states), self.scoring.score(np.where(others, numbers, np.nan))
         if len(finite := np.flatnonzero(np.isfinite(self.states))) > 1:
             states[others] = finite[np.abs(numbers[others, None] - self.states[finite]).argmin(axis=1)]
         return states, np.full(len(states), np.nan)
@@ -84,7 +84,7 @@ class TableCode:
     @property
     def scored(self) -> Ints:
         """The columns that have scores."""
-        return np.flatnonzero([column.ladder is not None for column in self.columns])
+        return np.flatnonzero([column.scoring is not None for column in self.columns])
 
     def read(self, frame: pd.DataFrame) -> tuple[Ints, Floats]:
         """States, (rows, columns), and scores, (rows, scored columns)."""

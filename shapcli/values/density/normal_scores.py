@@ -10,15 +10,15 @@ from shapcli.core.arrays import Floats, Ints, ratio
 #: Scores are turned back by a table of this many cells, which covers -REACH to REACH.
 CELLS = 1 << 13
 REACH = 6.0
-#: A value with less of the weight than this would have no rung of its own after rounding.
+#: A value with less of the weight than this would have no interval of scores of its own after rounding.
 LEAST_SHARE = 1e-12
 
 
 @dataclass(frozen=True)
-class Ladder:
+class Scoring:
     values: Floats  # distinct, in order
     scores: Floats
-    rungs: Ints  # (CELLS,) the position in `values` for each cell
+    value_of_cell: Ints  # (CELLS,) the position in `values` for each cell
 
     @classmethod
     def by_rank(cls, column: Floats, weights: Floats | None = None) -> Self:
@@ -33,7 +33,7 @@ class Ladder:
         total = below[-1]
         edges = ndtri(below / total)
         means = -np.diff(np.exp(-(edges**2) / 2)) / np.sqrt(2 * np.pi) * total / counts
-        # Ties narrow the spread. Widening it again must leave each score on its own rung.
+        # Ties narrow the spread. Widening it again must leave each score within its own interval.
         widened = ratio(means, np.sqrt(counts @ means**2 / total))
         return cls._of(values, np.clip(widened, (edges[:-1] + means) / 2, (edges[1:] + means) / 2), edges[1:-1])
 

@@ -29,8 +29,8 @@ _LAID_OUT: "WeakKeyDictionary[Tables, Lookups]" = WeakKeyDictionary()
 
 
 def tables(part: Tables, setting: Setting, reporter: Reporter) -> PartSolver:
+    from shapcli.solvers.compiling.machine_code import KERNELS
     from shapcli.solvers.parts.lookups import AgainstReference, Lookups
-    from shapcli.solvers.tree.machine_code import KERNELS
 
     KERNELS.report_to(reporter)
     if (lookups := _LAID_OUT.get(part)) is None:

@@ -11,8 +11,8 @@ from shapcli.core.sparse_spectrum import SparseSpectrum
 from shapcli.core.spectrum import walsh_hadamard
 from shapcli.models.mixes import Mixes
 from shapcli.models.products import Product
+from shapcli.solvers.compiling.machine_code import KERNELS
 from shapcli.solvers.product.solver import ProductGames
-from shapcli.solvers.tree.machine_code import KERNELS
 from shapcli.values.base import Rows, Setting
 from shapcli.values.part_solver import PartSolver
 

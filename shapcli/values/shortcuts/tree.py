@@ -51,7 +51,7 @@ class TreeSolver(PartSolver):
     def __init__(
         self, trees: TreeModel, game: "Background | TrainingCounts", setting: Setting, reporter: Reporter
     ) -> None:
-        from shapcli.solvers.tree.machine_code import KERNELS
+        from shapcli.solvers.compiling.machine_code import KERNELS
 
         KERNELS.report_to(reporter)
         self.trees = trees

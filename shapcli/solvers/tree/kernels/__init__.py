@@ -1,4 +1,8 @@
-"""The loops that Numba compiles. Only `build` imports them, and only when the cache lacks one.
+"""The loops over trees. `solvers.compiling` says how they are compiled and called."""
 
-Arrays arrive as bare pointers, so they have one axis and no length, and a kernel allocates nothing.
-"""
+from shapcli.solvers.compiling.machine_code import KERNELS
+
+
+def run_kernel(name: str, *arguments: object) -> None:
+    """`name` is "module:function", within this package."""
+    KERNELS.run(f"{__package__}.{name}", *arguments)

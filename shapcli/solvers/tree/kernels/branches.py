@@ -9,9 +9,10 @@ from typing import Any
 
 from shapcli.core.arrays import Floats, Ints
 from shapcli.core.trees import Nodes
-from shapcli.solvers.tree.arguments import MAX_BRANCH_SPLITS, MAX_TABLE_WIDTH, STEP, Branch, Matrix, Shape
-from shapcli.solvers.tree.kernels.build import compiled
-from shapcli.solvers.tree.kernels.lanes import copy_marked, shifted
+from shapcli.solvers.compiling.build import compiled
+from shapcli.solvers.compiling.lanes import copy_marked, shifted
+from shapcli.solvers.compiling.sizes import STEP
+from shapcli.solvers.tree.arguments import MAX_BRANCH_SPLITS, MAX_TABLE_WIDTH, Branch, Matrix, Shape
 from shapcli.solvers.tree.kernels.splits import left_step, next_node, split_at
 
 NO_BRANCH = -1

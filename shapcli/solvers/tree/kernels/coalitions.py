@@ -4,9 +4,10 @@ from typing import Any
 
 from shapcli.core.arrays import Floats
 from shapcli.core.trees import Nodes
-from shapcli.solvers.tree.arguments import LANES, WORD, CoalitionWords, Matrix, Output, Shape
-from shapcli.solvers.tree.kernels.build import compiled
-from shapcli.solvers.tree.kernels.lanes import choose, load, shifted, store
+from shapcli.solvers.compiling.build import compiled
+from shapcli.solvers.compiling.lanes import choose, load, shifted, store
+from shapcli.solvers.compiling.sizes import LANES, WORD
+from shapcli.solvers.tree.arguments import CoalitionWords, Matrix, Output, Shape
 from shapcli.solvers.tree.kernels.splits import goes_left, left_share, split_at
 
 

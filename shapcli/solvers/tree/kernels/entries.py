@@ -9,18 +9,10 @@ a player's value is the leaf's times A_0(F) - A_1(F + i), whether or not F alrea
 """
 
 from shapcli.core.arrays import Floats, Ints
-from shapcli.solvers.tree.arguments import (
-    LANES,
-    MAX_TABLE_WIDTH,
-    STEP,
-    Leaf,
-    Matrix,
-    Table,
-    TableConstants,
-    Tabulation,
-)
-from shapcli.solvers.tree.kernels.build import compiled
-from shapcli.solvers.tree.kernels.lanes import choose, gather, shifted, spread, store
+from shapcli.solvers.compiling.build import compiled
+from shapcli.solvers.compiling.lanes import choose, gather, shifted, spread, store
+from shapcli.solvers.compiling.sizes import LANES, STEP
+from shapcli.solvers.tree.arguments import MAX_TABLE_WIDTH, Leaf, Table, TableConstants, Tabulation
 from shapcli.solvers.tree.kernels.pair_tables import pairs_of_pattern, tabulate_pairs
 from shapcli.solvers.tree.kernels.subset_sums import integrate, sum_masses
 
@@ -57,14 +49,12 @@ def _fill_plane(size: int, held: int, marks: Ints, own: Floats, fewer: Floats, e
 
 
 @compiled
-def tabulate_seen(
-    leaf: Leaf, constants: TableConstants, work: Tabulation, table: Table, own: Ints, rows: Matrix
-) -> int:
+def tabulate_seen(leaf: Leaf, constants: TableConstants, work: Tabulation, table: Table, own: Ints, rows: int) -> int:
     """An entry for each pattern that some row has, by a sum over the reference's. It returns how many there are."""
     seen = work.lists
-    apart = shifted(work.lists, rows.stride)
+    apart = shifted(work.lists, rows)
     by_slot = work.sums
-    known = _number_patterns(own, rows.size, work.numbers, seen)
+    known = _number_patterns(own, rows, work.numbers, seen)
     for number in range(known):
         failed = seen[number]
         work.numbers[failed] = 0

@@ -2,20 +2,10 @@
 
 from shapcli.core.arrays import Floats, Ints
 from shapcli.core.trees import Nodes
-from shapcli.solvers.tree.arguments import (
-    LANES,
-    TILE,
-    WORD,
-    ChainSpace,
-    LeafBits,
-    Matrix,
-    Output,
-    Pairing,
-    Shape,
-    Slots,
-)
-from shapcli.solvers.tree.kernels.build import compiled
-from shapcli.solvers.tree.kernels.lanes import intersect, lowest_bit, shifted
+from shapcli.solvers.compiling.build import compiled
+from shapcli.solvers.compiling.lanes import intersect, lowest_bit, shifted
+from shapcli.solvers.compiling.sizes import LANES, WORD
+from shapcli.solvers.tree.arguments import TILE, ChainSpace, LeafBits, Matrix, Output, Pairing, Shape, Slots
 from shapcli.solvers.tree.kernels.splits import goes_left, next_node, split_at
 
 #: A word's values: one for each bit, and one for none.

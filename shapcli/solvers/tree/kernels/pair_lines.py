@@ -2,8 +2,8 @@
 
 from shapcli.core.arrays import Ints
 from shapcli.core.trees import Nodes
+from shapcli.solvers.compiling.build import compiled
 from shapcli.solvers.tree.arguments import PairLines, Shape
-from shapcli.solvers.tree.kernels.build import compiled
 from shapcli.solvers.tree.kernels.spectrum import number_of
 
 

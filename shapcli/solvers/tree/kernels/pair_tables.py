@@ -8,9 +8,10 @@ whether or not F already holds i or j.
 """
 
 from shapcli.core.arrays import Floats, Ints
-from shapcli.solvers.tree.arguments import LANES, MAX_TABLE_WIDTH, Leaf, Table, TableConstants, Tabulation
-from shapcli.solvers.tree.kernels.build import compiled
-from shapcli.solvers.tree.kernels.lanes import choose, load, lowest_bit, shifted, spread, store
+from shapcli.solvers.compiling.build import compiled
+from shapcli.solvers.compiling.lanes import choose, load, lowest_bit, shifted, spread, store
+from shapcli.solvers.compiling.sizes import LANES
+from shapcli.solvers.tree.arguments import MAX_TABLE_WIDTH, Leaf, Table, TableConstants, Tabulation
 from shapcli.solvers.tree.kernels.subset_sums import integrate
 
 

@@ -10,6 +10,8 @@ from typing import Any
 
 from shapcli.core.arrays import Floats, Ints
 from shapcli.core.trees import Nodes
+from shapcli.solvers.compiling.build import compiled
+from shapcli.solvers.compiling.lanes import shifted
 from shapcli.solvers.tree.arguments import (
     STATE,
     Matrix,
@@ -21,8 +23,6 @@ from shapcli.solvers.tree.arguments import (
     Terms,
     Totals,
 )
-from shapcli.solvers.tree.kernels.build import compiled
-from shapcli.solvers.tree.kernels.lanes import shifted
 from shapcli.solvers.tree.kernels.pair_lines import line_of
 from shapcli.solvers.tree.kernels.spectrum import number_of
 from shapcli.solvers.tree.kernels.splits import goes_left, split_at

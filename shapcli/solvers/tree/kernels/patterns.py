@@ -2,6 +2,8 @@
 
 from shapcli.core.arrays import Floats, Ints
 from shapcli.core.trees import Nodes
+from shapcli.solvers.compiling.build import compiled
+from shapcli.solvers.compiling.lanes import shifted
 from shapcli.solvers.tree.arguments import (
     MAX_TABLE_WIDTH,
     TALLIES,
@@ -20,8 +22,6 @@ from shapcli.solvers.tree.kernels.branches import (
     pattern_at,
     split_patterns,
 )
-from shapcli.solvers.tree.kernels.build import compiled
-from shapcli.solvers.tree.kernels.lanes import shifted
 from shapcli.solvers.tree.kernels.splits import left_share
 
 

@@ -20,20 +20,10 @@ from typing import Any
 
 from shapcli.core.arrays import Floats
 from shapcli.core.trees import Nodes
-from shapcli.solvers.tree.arguments import (
-    LANES,
-    STEP,
-    WORD,
-    Matrix,
-    Output,
-    PairLines,
-    QuadratureSpace,
-    Rule,
-    Shape,
-    Totals,
-)
-from shapcli.solvers.tree.kernels.build import compiled
-from shapcli.solvers.tree.kernels.lanes import choose, load, shifted, spread, store
+from shapcli.solvers.compiling.build import compiled
+from shapcli.solvers.compiling.lanes import choose, load, shifted, spread, store
+from shapcli.solvers.compiling.sizes import LANES, STEP, WORD
+from shapcli.solvers.tree.arguments import Matrix, Output, PairLines, QuadratureSpace, Rule, Shape, Totals
 from shapcli.solvers.tree.kernels.pair_lines import line_of
 from shapcli.solvers.tree.kernels.splits import left_share, left_step, split_at
 

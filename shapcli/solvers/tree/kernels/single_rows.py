@@ -4,8 +4,10 @@ from typing import Any
 
 from shapcli.core.arrays import Floats, Ints
 from shapcli.core.trees import Nodes
+from shapcli.solvers.compiling.build import compiled
+from shapcli.solvers.compiling.lanes import choose, load, shifted, spread, store, total
+from shapcli.solvers.compiling.sizes import LANES
 from shapcli.solvers.tree.arguments import (
-    LANES,
     MAX_TABLE_WIDTH,
     EdgeSpace,
     Masses,
@@ -19,8 +21,6 @@ from shapcli.solvers.tree.arguments import (
     Terms,
     Totals,
 )
-from shapcli.solvers.tree.kernels.build import compiled
-from shapcli.solvers.tree.kernels.lanes import choose, load, shifted, spread, store, total
 from shapcli.solvers.tree.kernels.pairs import add_term
 from shapcli.solvers.tree.kernels.splits import goes_left, left_share, split_at
 

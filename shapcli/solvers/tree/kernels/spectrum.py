@@ -4,9 +4,10 @@ from typing import Any
 
 from shapcli.core.arrays import Floats, Ints
 from shapcli.core.trees import Nodes
-from shapcli.solvers.tree.arguments import LANES, MAX_WIDTH, Index, Matrix, Output, Shape, Spectrum, SpectrumSums, Terms
-from shapcli.solvers.tree.kernels.build import compiled
-from shapcli.solvers.tree.kernels.lanes import choose, load, shifted, spread, store
+from shapcli.solvers.compiling.build import compiled
+from shapcli.solvers.compiling.lanes import choose, load, shifted, spread, store
+from shapcli.solvers.compiling.sizes import LANES
+from shapcli.solvers.tree.arguments import MAX_WIDTH, Index, Matrix, Output, Shape, Spectrum, SpectrumSums, Terms
 from shapcli.solvers.tree.kernels.splits import goes_left, left_share, split_at
 
 #: For the first three players: the lanes whose subset holds them.

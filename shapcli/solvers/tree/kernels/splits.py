@@ -4,9 +4,10 @@ from typing import Any
 
 from shapcli.core.arrays import Floats, Ints
 from shapcli.core.trees import Nodes
-from shapcli.solvers.tree.arguments import MAX_WIDTH, STEP, Matrix, Output, Shape
-from shapcli.solvers.tree.kernels.build import compiled
-from shapcli.solvers.tree.kernels.lanes import at_most, at_most_or_missing, shifted
+from shapcli.solvers.compiling.build import compiled
+from shapcli.solvers.compiling.lanes import at_most, at_most_or_missing, shifted
+from shapcli.solvers.compiling.sizes import STEP
+from shapcli.solvers.tree.arguments import MAX_WIDTH, Matrix, Output, Shape
 
 
 @compiled

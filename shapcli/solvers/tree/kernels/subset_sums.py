@@ -5,9 +5,10 @@ point t of the quadrature. The sum over the higher bits is Yates' algorithm.
 """
 
 from shapcli.core.arrays import Floats, Ints
-from shapcli.solvers.tree.arguments import LANE_BITS, LANES, MAX_POINTS, POWERS, Leaf, TableConstants
-from shapcli.solvers.tree.kernels.build import compiled
-from shapcli.solvers.tree.kernels.lanes import load, shifted, spread, store
+from shapcli.solvers.compiling.build import compiled
+from shapcli.solvers.compiling.lanes import load, shifted, spread, store
+from shapcli.solvers.compiling.sizes import LANE_BITS, LANES
+from shapcli.solvers.tree.arguments import MAX_POINTS, POWERS, Leaf, TableConstants
 
 
 @compiled

@@ -6,10 +6,12 @@ lies in a plane of its own. A bundle is looked up in one pass over the rows.
 
 from shapcli.core.arrays import Floats, Ints
 from shapcli.core.trees import Nodes
+from shapcli.solvers.compiling.build import compiled
+from shapcli.solvers.compiling.lanes import load, shifted, spread, store, transpose
+from shapcli.solvers.compiling.sizes import LANES
 from shapcli.solvers.tree.arguments import (
     BUNDLE,
     BUNDLE_ENTRIES,
-    LANES,
     MAX_TABLE_WIDTH,
     Branch,
     Bundle,
@@ -26,10 +28,13 @@ from shapcli.solvers.tree.arguments import (
     Totals,
 )
 from shapcli.solvers.tree.kernels.branches import NO_BRANCH, count_splits, list_leaves, make_keys, split_patterns
-from shapcli.solvers.tree.kernels.build import compiled
 from shapcli.solvers.tree.kernels.entries import tabulate_all, tabulate_seen
-from shapcli.solvers.tree.kernels.lanes import load, shifted, spread, store, transpose
 from shapcli.solvers.tree.kernels.pair_lines import line_of
+
+#: The places in `Bundle.filled`.
+BRANCHES = 0
+LANES_USED = 1
+ENTRIES = 2
 
 
 @compiled
@@ -40,10 +45,9 @@ def explain(
     """Adds to the totals what the leaves within a limit give, summed over the masses of their patterns."""
     bundle = space.bundle
     stack = shifted(bundle.buffers, BUNDLE)  # where the patterns of the pending nodes start
-    leaves = branches = lanes = entries = 0
+    leaves_done = 0
     for tree in range(output.size):
         node = output.roots[tree]
-        centre = output.centre[tree]
         top = 0
         for row in range(stack[0], stack[0] + rows.stride):
             space.patterns[row] = 0
@@ -57,35 +61,61 @@ def explain(
                     node = nodes.left[node]
                     top += 1
                     continue
-                if splits or output.values[node] != centre:
+                if splits or output.values[node] != output.centre[tree]:
                     list_leaves(nodes, shape, node, splits, space.holder, space.branch)
                     make_keys(nodes, shape, node, rows, own)
-                    needed = _claim_lanes(shape, splits, lanes, pairs, space)
-                    if branches == BUNDLE or needed > bundle.most_lanes or entries >= BUNDLE_ENTRIES:
-                        _look_up(bundle, branches, lanes, space.patterns, rows, totals.phi)
-                        needed = _claim_lanes(shape, splits, 0, pairs, space)
-                        branches = entries = 0
-                    lanes = needed
-                    bundle.planes[branches] = (lanes + LANES - 1) // LANES
-                    bundle.starts[branches] = entries * LANES
-                    bundle.buffers[branches], stack[top] = stack[top], bundle.buffers[branches]
-                    start = shifted(bundle.tables, entries * LANES)
-                    table = Table(start, bundle.plane, bundle.planes[branches], space.place_of, pairs.size > 0)
-                    masses = Masses(shifted(found.starts, leaves), found.patterns, found.masses)
-                    entries += _tabulate(
-                        shape, output, centre, node, splits, limits, masses, constants, space, pairs, table, own, rows,
-                        totals.base,
-                    )  # fmt: skip
-                    branches += 1
-                leaves += splits + 1
+                    lanes = _claim_lanes(shape, splits, pairs, space)
+                    if _is_full(bundle, lanes):
+                        _look_up(bundle, space.patterns, rows, totals.phi)
+                        lanes = _claim_lanes(shape, splits, pairs, space)
+                    table = _join_bundle(bundle, lanes, shifted(stack, top), space.place_of, pairs.size > 0)
+                    masses = Masses(shifted(found.starts, leaves_done), found.patterns, found.masses)
+                    totals.base[0] += _read_leaves(output, tree, splits, masses, space.branch)
+                    bundle.filled[ENTRIES] += _tabulate(
+                        shape, node, splits, limits, masses, constants, space, pairs, table, own, rows.size
+                    )
+                leaves_done += splits + 1
             node = shape.skip[node]
             top -= 1
-    _look_up(bundle, branches, lanes, space.patterns, rows, totals.phi)
+    _look_up(bundle, space.patterns, rows, totals.phi)
 
 
 @compiled
-def _claim_lanes(shape: Shape, splits: int, lanes: int, pairs: PairLines, space: TablesSpace) -> int:
-    """Adds the branch's figures to the first `lanes` of the bundle, and returns how many lanes that makes."""
+def _is_full(bundle: Bundle, lanes: int) -> bool:
+    return bundle.filled[BRANCHES] == BUNDLE or lanes > bundle.most_lanes or bundle.filled[ENTRIES] >= BUNDLE_ENTRIES
+
+
+@compiled
+def _join_bundle(bundle: Bundle, lanes: int, buffer: Ints, place_of: Ints, has_pairs: bool) -> Table:
+    """The bundle takes the `buffer` that holds the branch's keys, and leaves a spare one in its place."""
+    branch = bundle.filled[BRANCHES]
+    bundle.filled[BRANCHES] += 1
+    bundle.filled[LANES_USED] = lanes
+    bundle.planes[branch] = (lanes + LANES - 1) // LANES
+    bundle.starts[branch] = bundle.filled[ENTRIES] * LANES
+    bundle.buffers[branch], buffer[0] = buffer[0], bundle.buffers[branch]
+    return Table(
+        shifted(bundle.tables, bundle.starts[branch]), bundle.plane, bundle.planes[branch], place_of, has_pairs
+    )
+
+
+@compiled
+def _read_leaves(output: Output, tree: int, splits: int, found: Masses, branch: Branch) -> float:
+    """Gives the branch its leaves' values, and returns what they add to the base value."""
+    base = 0.0
+    for leaf in range(splits + 1):
+        branch.values[leaf] = output.values[branch.leaves[leaf]] - output.centre[tree]
+        for at in range(found.starts[leaf], found.starts[leaf + 1]):
+            if found.patterns[at] == 0:
+                base += branch.values[leaf] * found.masses[at]
+                break
+    return base
+
+
+@compiled
+def _claim_lanes(shape: Shape, splits: int, pairs: PairLines, space: TablesSpace) -> int:
+    """Adds the branch's figures behind those of the bundle, and returns how many lanes that makes."""
+    lanes = space.bundle.filled[LANES_USED]
     for leaf in range(splits + 1):
         for figure in range(_list_lines(shape, space.branch, leaf, pairs, space.lines)):
             space.bundle.lines[lanes] = space.lines[figure]
@@ -98,7 +128,7 @@ def _list_lines(shape: Shape, branch: Branch, leaf: int, pairs: PairLines, lines
     """Those of a leaf's figures, which are its players and then any pairs. It returns how many there are."""
     holder = shifted(branch.holders, leaf * MAX_TABLE_WIDTH)
     width = shape.width[branch.leaves[leaf]]
-    figures = int(width)
+    figures = width
     for slot in range(width):
         lines[slot] = holder[slot]
         for earlier in range(slot if pairs.size else 0):
@@ -117,9 +147,8 @@ def _lane(bundle: Bundle, line: int) -> int:
 
 @compiled
 def _tabulate(
-    shape: Shape, output: Output, centre: float, top: int, splits: int, limits: Limits, found: Masses,
-    constants: TableConstants, space: TablesSpace, pairs: PairLines, table: Table, keys: Ints, rows: Matrix,
-    base: Floats,
+    shape: Shape, top: int, splits: int, limits: Limits, found: Masses, constants: TableConstants, space: TablesSpace,
+    pairs: PairLines, table: Table, keys: Ints, rows: int,
 ) -> int:  # fmt: skip
     """The table of the branch that has been listed, whose leaves are the first of `found`. It returns its size."""
     size = 1 << (shape.width[top] + splits)
@@ -127,12 +156,10 @@ def _tabulate(
     start = shifted(table.entries, size * LANES if splits else 0)
     own_table = Table(start, table.plane, table.planes, table.place_of, table.has_pairs)
     for at in range(splits + 1):
-        node = space.branch.leaves[at]
+        width = shape.width[space.branch.leaves[at]]
         first = found.starts[at]
         count = found.starts[at + 1] - first
-        value = output.values[node] - centre
-        leaf = Leaf(shape.width[node], value, count, shifted(found.patterns, first), shifted(found.masses, first))
-        base[0] += value * _mass_that_reaches(leaf)
+        leaf = Leaf(width, space.branch.values[at], count, shifted(found.patterns, first), shifted(found.masses, first))
         for figure in range(_list_lines(shape, space.branch, at, pairs, space.lines)):
             lane = _lane(space.bundle, space.lines[figure])
             space.place_of[figure] = lane // LANES * table.plane + lane % LANES
@@ -142,14 +169,6 @@ def _tabulate(
         if splits:
             _add_leaf(space.branch, at, splits, shape.width[top], own_table.entries, table)
     return size
-
-
-@compiled
-def _mass_that_reaches(leaf: Leaf) -> float:
-    for at in range(leaf.count):
-        if leaf.patterns[at] == 0:
-            return leaf.masses[at]
-    return 0.0
 
 
 @compiled
@@ -166,7 +185,11 @@ def _add_leaf(branch: Branch, leaf: int, splits: int, width: int, own: Floats, t
 
 
 @compiled
-def _look_up(bundle: Bundle, branches: int, lanes: int, patterns: Ints, rows: Matrix, phi: Floats) -> None:
+def _look_up(bundle: Bundle, patterns: Ints, rows: Matrix, phi: Floats) -> None:
+    """Adds each row's entries to its values, and empties the bundle."""
+    branches = bundle.filled[BRANCHES]
+    lanes = bundle.filled[LANES_USED]
+    bundle.filled[BRANCHES] = bundle.filled[LANES_USED] = bundle.filled[ENTRIES] = 0
     found = bundle.found
     first = 0
     for vector in range((lanes + LANES - 1) // LANES):

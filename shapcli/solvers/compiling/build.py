@@ -56,7 +56,7 @@ def to_module(
 
 
 def _entry(name: str, arguments: tuple[object, ...]) -> Callable[[int], int]:
-    kernel = resolve_name(name if "." in name else f"{__package__}.{name}")
+    kernel = resolve_name(name)
     argument_types = _type_of(arguments)
 
     @intrinsic

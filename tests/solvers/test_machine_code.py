@@ -9,9 +9,8 @@ from sklearn.ensemble import RandomForestRegressor
 from sklearn.tree import DecisionTreeRegressor
 
 from shapcli import explain
-from shapcli.solvers.tree import machine_code
-from shapcli.solvers.tree.code_cache import CodeCache
-from shapcli.solvers.tree.kernels import build
+from shapcli.solvers.compiling import build, machine_code
+from shapcli.solvers.compiling.code_cache import CodeCache
 from tests import oracle
 from tests.conftest import child_environment, run_python
 from tests.solvers.tree.test_kernels import Problem

@@ -11,8 +11,8 @@ from llvmlite import ir
 from numba import types
 from numba.extending import lower_builtin, models, register_model, type_callable
 
-from shapcli.solvers.tree.arguments import LANE_BITS, LANES, STEP, WORD
-from shapcli.solvers.tree.kernels.build import intrinsic
+from shapcli.solvers.compiling.build import intrinsic
+from shapcli.solvers.compiling.sizes import LANE_BITS, LANES, STEP, WORD
 
 VECTOR = ir.VectorType(ir.DoubleType(), LANES)
 

@@ -19,7 +19,7 @@ from llvmlite import binding
 from numpy.typing import DTypeLike
 
 from shapcli.core.runtime import Reporter
-from shapcli.solvers.tree.code_cache import CodeCache
+from shapcli.solvers.compiling.code_cache import CodeCache
 
 ENTRY = "shapcli_kernel"
 #: Numba's convention: where to put the result, where to put an exception, then the arguments. 0 is success.
@@ -65,7 +65,7 @@ class Kernels:
                     f"The kernels cannot be kept as machine code here ({type(error).__name__}), so Numba "
                     "compiles them in every run. The results are the same."
                 )
-        from shapcli.solvers.tree.kernels.build import to_function
+        from shapcli.solvers.compiling.build import to_function
 
         return to_function(name, arguments)
 
@@ -75,7 +75,7 @@ class Kernels:
             return LinkedKernel(code)
         unused = f" is not used: {stored.fault}." if stored.fault else ""
         self._note(f"Compiling the kernels, which takes a few seconds. Cache: {stored.folder}{unused}")
-        from shapcli.solvers.tree.kernels.build import to_module
+        from shapcli.solvers.compiling.build import to_module
 
         target = _target()
         code = target.emit_object(to_module(name, arguments, ENTRY, target))
@@ -151,9 +151,9 @@ def _processor() -> tuple[str, str]:
 def _build_identity(name: str) -> tuple[object, ...]:
     """All that the code depends on: its sources, the tuples that it is handed, the compiler and the processor."""
     here = Path(__file__).parent
-    paths = [*sorted(here.rglob("*.py")), here.parents[1] / "core/trees.py"]
-    if "." in name:  # another solver's kernel, named in full
-        paths += [*sorted((here.parent / name.split(".")[-2]).glob("*.py")), here.parents[1] / "core/lookups.py"]
+    solver = here.parent / name.removeprefix("shapcli.solvers.").partition(".")[0]
+    core = here.parents[1] / "core"
+    paths = [*sorted(here.glob("*.py")), *sorted(solver.rglob("*.py")), core / "trees.py", core / "lookups.py"]
     sources = b"".join(path.read_bytes() for path in paths)
     return hashlib.sha256(sources).hexdigest(), llvmlite.__version__, binding.get_process_triple(), _processor()
 
