@@ -142,3 +142,21 @@ def test_errors_in_python_name_keywords():
 )
 def test_flags_become_keywords(flags, keywords):
     assert as_keywords(flags) == keywords
+
+
+def test_a_missing_value_costs_a_prepared_explainer_one_more_call_of_the_model():
+    calls = []
+
+    def model(rows):
+        calls.append(len(rows))
+        return rows.a.fillna(0) * rows.b
+
+    data = pd.DataFrame({"a": [1.0, 2.0, 3.0], "b": [4.0, 5.0, 7.0]})
+    explainer = shapcli.Explainer(model, data, residuals=False)
+    explainer.explain({"a": 9.0, "b": 8.0})
+    counts = []
+    for a in (9.0, np.nan):
+        calls.clear()
+        explainer.explain({"a": a, "b": 8.0})
+        counts.append(len(calls))
+    assert counts[1] == counts[0] + 1

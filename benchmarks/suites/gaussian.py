@@ -1,6 +1,7 @@
 """The conditional Gaussian value function on 1,000 rows, beside shapiq's GaussianImputer."""
 
 import numpy as np
+from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LinearRegression
 from sklearn.neural_network import MLPRegressor
 from sklearn.pipeline import make_pipeline
@@ -64,4 +65,23 @@ def network(bench):
     report("MLP, at equal error", *figures, f"{theirs / ours:.1f}x")
 
 
-PARTS = [linear, network]
+def gaps(bench):
+    """Each pattern of missing values is a game of its own. Here each cell is missing with a chance of 10%."""
+    frame, target = bench.data("nhanes")
+    frame = frame.fillna(frame.median())
+    model = make_pipeline(SimpleImputer(), LinearRegression()).fit(frame, target)
+    complete = frame[:ROWS]
+    scattered = complete.mask(np.random.default_rng(0).random(complete.shape) < 0.1)
+    whole, gappy = (
+        timed(lambda rows=rows: explain(model, rows, frame, value="gaussian", jobs=bench.threads))[0]
+        for rows in (complete, scattered)
+    )
+    report(
+        "Linear model, nhanes",
+        f"complete rows {whole:.2f} s",
+        f"{len(scattered.isna().drop_duplicates())} patterns of missing values {gappy:.2f} s",
+        f"{gappy / whole:.1f}x as long",
+    )
+
+
+PARTS = [linear, network, gaps]

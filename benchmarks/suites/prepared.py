@@ -36,6 +36,7 @@ def one_row(bench):
         model, frame = fitted(bench, kind)
         rows = [frame[at : at + 1] for at in range(CALLS)]
         records = frame[:CALLS].to_dict("records")
+        with_gaps = [row.assign(**{frame.columns[1]: np.nan}) for row in rows]
         for reference in (None, frame.sample(100, random_state=0)):
             ours = Explainer(model, reference, residuals=False, jobs=bench.threads).explain
             theirs = _shap(model, reference)
@@ -45,6 +46,7 @@ def one_row(bench):
                 f"{kind}, {'path-dependent' if reference is None else '100 reference rows'}",
                 f"frame {as_frame:.2f} ms, dict {as_dict:.2f} ms, shap {peer:.2f} ms",
                 f"{peer / as_frame:.1f}x and {peer / as_dict:.1f}x",
+                f"with a missing value {_milliseconds(theirs, with_gaps) / _milliseconds(ours, with_gaps):.1f}x",
                 f"largest difference from shap {np.abs(theirs(rows[0]) - ours(rows[0]).attributions).max():.0e}",
             )
 

@@ -6,6 +6,7 @@ Each line gives the time in Python, the share of it inside the model, and the wh
 import tempfile
 import time
 from functools import cache
+from itertools import product
 from pathlib import Path
 from unittest import mock
 
@@ -55,7 +56,17 @@ def _in_python(model, rows, data, **options):
     return f"{result.run.method}, {seconds:.2f} s ({sum(inside) / seconds:.0%})"
 
 
+@cache
+def _compile(bench):
+    """The first use of a kernel compiles it, which `trees:cold` times."""
+    frame, _, models = _case(bench, "nhanes")
+    for rows, value in product((1, 1000), ("interventional", "tree-path")):
+        explain(models["boosted"], frame[:rows], frame, value=value)
+    explain(models["MLP"], frame[:1], frame[:50], value="generative", budget=1000)
+
+
 def _run(bench, name, runs):
+    _compile(bench)
     frame, target, models = _case(bench, name)
     data = frame.assign(target=target)
     with tempfile.TemporaryDirectory() as folder:
@@ -80,7 +91,7 @@ def _everything(rows):
     return [
         ("linear", {}, 1000),
         ("linear", {"value": "gaussian"}, 1000),
-        ("linear", {"value": "retrain", "budget": 900, "reference_size": 500}, rows),
+        ("linear", {"value": "retrain", "budget": 3100, "reference_size": 500}, rows),
         ("boosted", {}, 1000),
         ("boosted", {"value": "tree-path"}, 1000),
         ("MLP", {}, rows),
@@ -105,7 +116,7 @@ def classes(bench):
 
 def wide(bench):
     """Each order of 1,000 conditioned columns costs a large factorisation, so those runs get a small budget."""
-    small = {"budget": 40_000}
+    small = {"budget": 48_000}
     runs = [(kind, o | small if o.get("value") in ("gaussian", "copula") else o, 0) for kind, o, _ in _everything(0)]
     _run(bench, "1,000 columns", runs)
 

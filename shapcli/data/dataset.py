@@ -117,6 +117,10 @@ class Dataset:
     def with_reference(self, table: Table) -> Self:
         return self._with_reference(_WholeTable.of(table, self.matching, self.known, self.targets, self.roles.weight))
 
+    def asking(self, attempt: Attempt) -> Self:
+        """The same, with a quicker way to ask the model about further rows."""
+        return replace(self, reader=replace(self.reader, trial=replace(self.reader.trial, attempt=attempt)))
+
     def check_reference(self, reference: Reference) -> None:
         """For a value function that gives the model the reference's own rows."""
         self.reader.trial.check(reference.odd_rows)

@@ -84,7 +84,7 @@ class Setup:
         players = Players.of(dataset.features, _as_features(options.group or {}, dataset.features))
         names, warnings = ({}, []) if options.names is None else read_names(options.names, players, options)
         kept = replace(options, data=None, names=None)
-        return cls(file, kept, dataset, predictor, players, sample, names, warnings), source
+        return cls(file, kept, dataset.asking(predictor.attempt), predictor, players, sample, names, warnings), source
 
     @property
     def model(self) -> Model:
@@ -121,7 +121,7 @@ class Setup:
 
 
 def _attempt(model: Model, frame: pd.DataFrame) -> Floats | None:
-    """The model's outputs, or None if it fails on these rows."""
+    """The model's outputs, or None if it fails on these rows. It finds out anew how the model takes them."""
     try:
         return Predictor.of(model, frame)(frame)
     except InputError:

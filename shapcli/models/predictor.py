@@ -120,6 +120,12 @@ class Predictor:
         points = mixes.take(mixes.matrix, mixes.players.of_column)
         return self.select(self._outputs_of_matrix(points), len(points))
 
+    def attempt(self, frame: pd.DataFrame) -> Floats | None:
+        """All of the model's outputs, or None if it fails on these rows."""
+        with suppress(InputError):
+            return check_finite(self._all_outputs(frame))
+        return None
+
     def predict(self, frame: pd.DataFrame) -> Predictions:
         return self._predictions(frame, self._all_outputs(frame))
 
