@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.harness import report, timed
+from benchmarks.models import text_columns
 from benchmarks.suites.trees import fitted
 from shapcli import Explainer, explain
 
@@ -51,6 +52,19 @@ def one_row(bench):
             )
 
 
+def categories(bench):
+    """Rows with labels go through pandas, in the model and here."""
+    from lightgbm import LGBMClassifier
+
+    frame, target = bench.data("adult")
+    frame = frame.astype(dict.fromkeys(text_columns(frame), "category"))
+    model = LGBMClassifier(verbose=-1, n_jobs=bench.threads).fit(frame, target)
+    rows = [frame[at : at + 1] for at in range(CALLS)]
+    ours = _milliseconds(Explainer(model, residuals=False, jobs=bench.threads).explain, rows)
+    peer = _milliseconds(_shap(model, None), rows)
+    report("LightGBM with categories, path-dependent", f"{ours:.2f} ms, shap {peer:.2f} ms: {peer / ours:.2f}x")
+
+
 def residuals(bench):
     for kind in ("XGBoost", "LightGBM"):
         model, frame = fitted(bench, kind)
@@ -78,4 +92,4 @@ def many_columns(bench):
     )
 
 
-PARTS = [one_row, residuals, many_columns]
+PARTS = [one_row, categories, residuals, many_columns]

@@ -36,7 +36,7 @@ class Mixes:
     def of(cls, rows: pd.DataFrame, reference: pd.DataFrame, players: Players, count: int = CHECK_MIXES) -> Self:
         """`count` mixes, spread over the rows and over all sizes of coalition. With no reference, rows mix."""
         drawn = _draw(len(rows), len(reference), len(players), count)
-        pool = rows.iloc[drawn.used_rows]
+        pool = rows if len(drawn.used_rows) == len(rows) else rows.iloc[drawn.used_rows]
         if len(reference):
             pool = pd.concat([pool, reference], ignore_index=True)
         return cls(pool, drawn.picks, players, drawn.row)
@@ -61,6 +61,10 @@ class Mixes:
     def frame(self) -> pd.DataFrame:
         """The mixes as the model's own columns."""
         return pick_cells(self.pool, self.picks[:, self.players.of_column])
+
+    def behind_rows(self, count: int) -> pd.DataFrame:
+        """The first rows of the pool as they are, and then the mixes."""
+        return pick_cells(self.pool, np.r_[_unmixed(count, self.players), self.picks][:, self.players.of_column])
 
     def take(self, encoded: Floats, player: Ints) -> Floats:
         """The mixes of the pool's (rows, encoded columns), where each encoded column belongs to a `player`."""
@@ -93,6 +97,10 @@ def _draw(rows: int, references: int, players: int, count: int) -> _Drawn:
 _draw_again = lru_cache(maxsize=16)(_draw)
 
 
+def _unmixed(count: int, players: Players) -> Ints:
+    return np.tile(np.arange(count)[:, None], len(players))
+
+
 def most_mixes(players: Players) -> int:
     """How many mixes one check may take."""
     return min(CHECK_MIXES, max(LEAST_MIXES, CHECK_CELLS // len(players.of_column)))
@@ -101,9 +109,9 @@ def most_mixes(players: Players) -> int:
 def trial_mixes(rows: pd.DataFrame, reference: pd.DataFrame, players: Players) -> Mixes:
     """Mixes of some rows with the telling rows of the reference, and then each of those rows as it is."""
     mixes = Mixes.of(rows, telling_rows(reference), players, most_mixes(players))
-    real = np.arange(len(mixes.pool))
-    picks = np.r_[mixes.picks, np.tile(real[:, None], len(players))]
-    return Mixes(mixes.pool, picks, players, np.r_[mixes.row, np.full(len(real), NO_ROW)])
+    real = len(mixes.pool)
+    picks = np.r_[mixes.picks, _unmixed(real, players)]
+    return Mixes(mixes.pool, picks, players, np.r_[mixes.row, np.full(real, NO_ROW)])
 
 
 def pick_cells(table: pd.DataFrame, rows: Ints) -> pd.DataFrame:
@@ -112,10 +120,11 @@ def pick_cells(table: pd.DataFrame, rows: Ints) -> pd.DataFrame:
     if not others and isinstance(dtype, np.dtype):
         cells = np.take_along_axis(table.to_numpy(), rows, axis=0)
         return pd.DataFrame(cells, columns=table.columns, dtype=dtype, copy=False)
-    columns = {
-        name: pd.Series(column.array.take(picks), dtype=column.dtype, copy=False)
-        for (name, column), picks in zip(table.items(), rows.T, strict=True)
-    }
+    columns = {}
+    for (name, column), picks in zip(table.items(), rows.T, strict=True):
+        cells = column.array.take(picks)
+        # Only a Series, which is slow to make, keeps pandas from giving objects another type.
+        columns[name] = pd.Series(cells, dtype=object, copy=False) if column.dtype == object else cells
     return pd.DataFrame(columns, copy=False)
 
 

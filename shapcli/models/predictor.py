@@ -145,10 +145,12 @@ class Predictor:
             return matrix
         return float_matrix(frame)
 
-    def predict_beside(self, frame: pd.DataFrame, matrix: Floats, others: Floats) -> tuple[Predictions, Floats]:
-        """From one call: the predictions for rows that make this `matrix`, and the outputs for some other points."""
-        everything = self._outputs_of_matrix(np.concatenate([matrix, others]))
-        return self._predictions(frame, everything[: len(matrix)]), self.select(everything[len(matrix) :], len(others))
+    def predict_beside(self, frame: pd.DataFrame, points: Floats | pd.DataFrame) -> tuple[Predictions, Floats]:
+        """From one call: the predictions for the rows, which lead the `points`, and the outputs for the rest."""
+        is_frame = isinstance(points, pd.DataFrame)
+        everything = self._all_outputs(points) if is_frame else self._outputs_of_matrix(points)
+        size = len(frame)
+        return self._predictions(frame, everything[:size]), self.select(everything[size:], len(points) - size)
 
     def _predictions(self, frame: pd.DataFrame, everything: Floats) -> Predictions:
         values = self.select(everything, frame.shape[0])

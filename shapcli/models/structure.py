@@ -7,7 +7,7 @@ import pandas as pd
 
 from shapcli.core.arrays import Bools, Floats, spans
 from shapcli.models.mixes import Mixes, most_mixes
-from shapcli.models.predictor import Predictions, Predictor, rows_per_call
+from shapcli.models.predictor import FEW_ROWS, Predictions, Predictor, rows_per_call
 
 #: Each block is tried on this many mixes for each of its rows, up to `most_mixes` in all.
 MIXES_PER_ROW = 4
@@ -34,11 +34,17 @@ class Structure(ABC):
         """The model's own predictions for the rows, and whether it agrees with this on some mixes of them."""
         count = min(MIXES_PER_ROW * len(rows), most_mixes(trial.players))
         matrix = self.predictor.matrix(rows)
-        if matrix is None or trial.matrix is None:
-            predictions = self.predictor.predict(rows)
-            return predictions, not self.mismatches(Mixes.of(rows, trial.pool, trial.players, count)).any()
-        mixes, points = trial.with_matrix(matrix, count)
-        predictions, theirs = self.predictor.predict_beside(rows, matrix, points)
+        if matrix is not None and trial.matrix is not None:
+            mixes, points = trial.with_matrix(matrix, count)
+            predictions, theirs = self.predictor.predict_beside(rows, np.concatenate([matrix, points]))
+        else:
+            mixes = Mixes.of(rows, trial.pool, trial.players, count)
+            # With a few rows, the time goes on the call itself. The rows must reach the model in their own types.
+            if len(rows) <= min(count, FEW_ROWS) and mixes.pool.dtypes.tolist() == rows.dtypes.tolist():
+                predictions, theirs = self.predictor.predict_beside(rows, mixes.behind_rows(len(rows)))
+            else:
+                predictions = self.predictor.predict(rows)
+                theirs = self.predictor.of_mixes(mixes)
         return predictions, not self._differ(self.predict(mixes), theirs).any()
 
     def failed_rows(

@@ -13,6 +13,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, Executor, Future
 from contextlib import ExitStack
 from functools import cache, lru_cache
+from itertools import chain
 from typing import Any, NamedTuple
 
 from shapcli.core.errors import InputError
@@ -73,7 +74,7 @@ class LocalWorkers(Workers):
         try:
             for done, item in enumerate(items, 1):
                 left = None if total is None else total - done
-                outstanding = sum(not each.done() for each in (*self._started, *pending))
+                outstanding = sum(not each.done() for each in chain[Future[Any]](self._started, pending))
                 path = self._send(shared) if self._has_room(outstanding, left) else None
                 if self._pool is not None and path:
                     pending.append(self._pool.submit(_call, function, path, item))

@@ -39,19 +39,20 @@ def read_columns(
         entries = inputs.tocsc()[:, columns].tocoo()
         matrix[entries.col, entries.row] = entries.data.astype(kind)
         return matrix
-    for values, at in zip(matrix, columns.tolist(), strict=True):
-        column = inputs.iloc[:, at] if isinstance(inputs, pd.DataFrame) else inputs[:, at]
-        with np.errstate(over="ignore"):
+    with np.errstate(over="ignore"):
+        for values, at in zip(matrix, columns.tolist(), strict=True):
+            column = inputs.iloc[:, at].array if isinstance(inputs, pd.DataFrame) else inputs[:, at]
             values[:] = _numbers(column, kind, (levels or {}).get(at))
     return matrix
 
 
 def _numbers(column: Any, kind: Any, levels: list[Any] | None) -> Floats:
-    if levels is not None:
+    """`column` is an array of NumPy's or of pandas'."""
+    if isinstance(column, pd.Categorical) and (levels is None or column.categories.tolist() == levels):
+        codes = column.codes
+    elif levels is not None:
         known = [level for level in levels if level == level]
         codes = pd.Index(known, dtype=object).get_indexer(pd.Index(np.asarray(column, object), dtype=object))
-    elif isinstance(column.dtype, pd.CategoricalDtype):
-        codes = column.cat.codes.to_numpy()
     else:
-        return column.to_numpy(kind, na_value=np.nan) if isinstance(column, pd.Series) else column.astype(kind)
+        return column.astype(kind) if isinstance(column, np.ndarray) else column.to_numpy(kind, na_value=np.nan)
     return np.where(codes < 0, np.nan, codes)

@@ -305,7 +305,7 @@ class Leaf(NamedTuple):
 
     width: int
     value: float
-    count: int
+    size: int  # of the next two
     patterns: Ints
     masses: Floats
 

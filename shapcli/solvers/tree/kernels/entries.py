@@ -59,7 +59,7 @@ def tabulate_seen(leaf: Leaf, constants: TableConstants, work: Tabulation, table
         failed = seen[number]
         work.numbers[failed] = 0
         meeting = 0
-        for at in range(leaf.count):
+        for at in range(leaf.size):
             apart[meeting] = at
             meeting += leaf.patterns[at] & failed == 0
         weights = shifted(constants.worth, 2 * (MAX_TABLE_WIDTH + 1) * constants.sizes[failed])

@@ -19,7 +19,7 @@ def sum_masses(leaf: Leaf, constants: TableConstants, sums: Floats) -> None:
     rising = shifted(constants.rising, points * POWERS * MAX_POINTS)
     for vector in range(groups * points):
         store(sums, vector * LANES, 0.0)
-    for at in range(leaf.count):
+    for at in range(leaf.size):
         pattern = leaf.patterns[at]
         masses = load(constants.apart, pattern % LANES * LANES) * (leaf.value * leaf.masses[at])
         powers = shifted(rising, constants.sizes[pattern] * MAX_POINTS)
