@@ -145,6 +145,21 @@ def test_routes_agree_where_players_overflow_the_lanes(monkeypatch, references, 
     np.testing.assert_allclose(found, [found[0]] * len(found), atol=1e-12)
 
 
+@pytest.mark.parametrize("bits", [0, 5, 12])
+def test_weights_count_as_copies_where_leaves_share_a_tally(monkeypatch, bits):
+    monkeypatch.setattr(background, "table_limits", lambda *_: ROUTES["shared tables"])
+    monkeypatch.setattr(background, "key_bits", lambda _: bits)
+    problem = Problem(seed=bits, players=6, rows=3, references=40)
+    forest = problem.forest
+    copies = np.random.default_rng(0).integers(1, 5, 40)
+    game = Background(forest, problem.reference[forest.columns], 1.0 * copies)
+    found = game.values(0, problem.rows[forest.columns], 1)
+    problem.reference = np.repeat(problem.reference, copies, axis=1)
+    for row in range(3):
+        np.testing.assert_allclose(found.values[:, row], oracle.shapley(problem.table(row))[forest.players], atol=1e-12)
+    assert found.base == pytest.approx(problem.table(0)[0], abs=1e-12)
+
+
 @pytest.mark.parametrize(("players", "references"), [(2, 0), (9, 0), (3, 1), (9, 20)])
 @pytest.mark.parametrize("threads", [1, 3])
 def test_residuals_equal_those_of_the_whole_table(players, references, threads):
