@@ -115,10 +115,16 @@ def find_stars(coalitions: Bools) -> Iterator[tuple[slice, Bools]]:
     far = (coalitions[1:] != coalitions[:-1]).sum(axis=1) > 2
     edges = np.flatnonzero(np.r_[True, far, True])
     for at in np.flatnonzero(np.diff(edges) >= MIN_STAR):
-        steps = slice(edges[at], edges[at + 1])
-        centre = coalitions[steps].mean(axis=0) > 0.5
-        if ((coalitions[steps] != centre).sum(axis=1) <= 1).all():
-            yield steps, centre
+        start, stop = edges[at : at + 2]
+        # Two stars whose centres are close together make one run.
+        while stop - start >= MIN_STAR:
+            centre = coalitions[start : start + MIN_STAR].mean(axis=0) > 0.5
+            is_near = (coalitions[start:stop] != centre).sum(axis=1) <= 1
+            length = int(np.append(is_near, False).argmin())
+            if length < MIN_STAR:
+                break
+            yield slice(start, start + length), centre
+            start += length
 
 
 def _project_star(gram: Gram, cross: Floats | None, points: Floats, centre: Bools, coalitions: Bools) -> Floats:

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from shapcli.core.conditioning import project
+from shapcli.core.conditioning import find_stars, project
 from shapcli.core.gram import Gram
 
 
@@ -28,3 +28,14 @@ def test_any_mix_of_chains_stars_and_strays(width, duplicated):
         np.moveaxis(expected, 0, 2),
         atol=1e-5 if duplicated else 1e-9,
     )
+
+
+@pytest.mark.parametrize("apart", [0, 1, 2, 3, 20])
+def test_two_stars_in_a_row_are_both_found_however_close_their_centres(apart):
+    width = 30
+    first = np.random.default_rng(apart).random(width) < 0.5
+    second = first ^ (np.arange(width) >= width - apart)
+    coalitions = np.concatenate([centre ^ np.eye(width + 1, width, -1, bool) for centre in (first, second)])
+    stars = list(find_stars(coalitions))
+    assert sum(len(coalitions[steps]) for steps, _ in stars) == len(coalitions)
+    assert all(((coalitions[steps] != centre).sum(axis=1) <= 1).all() for steps, centre in stars)
