@@ -90,7 +90,7 @@ def memory(bench):
             0,
             "--no-residuals",
         )
-        peaks = (f"{process(*command, '--budget', n, repeats=1)[1]:.0f} MiB at {n:,}" for n in (2_000, 20_000_000))
+        peaks = (f"{process(*command, '--budget', n, repeats=1)[1]:.0f} MiB at {n:,}" for n in (5_000, 20_000_000))
         report("Peak memory by budget, 101 features", *peaks)
 
 
