@@ -10,6 +10,7 @@ from sklearn.preprocessing import StandardScaler
 from benchmarks.harness import relative_error, report, timed
 from shapcli import explain
 from shapcli.core import spectrum
+from shapcli.solvers.sampling.sampler import least_budget
 
 ROWS = 1000
 #: shapiq explains each row on its own, so its time is measured on this many and scaled.
@@ -56,7 +57,8 @@ def network(bench):
         runs = [explain(model, rows[:PEER_ROWS], data, budget=budget, seed=seed, **options) for seed in range(8)]
         return relative_error([run.attributions for run in runs], truth)
 
-    budget, error = next((n, e) for n in map(int, 250 * 1.25 ** np.arange(30)) if (e := error_at(n)) <= goal)
+    budgets = least_budget("permutation", data.shape[1]) * 1.25 ** np.arange(30)
+    budget, error = next((n, e) for n in map(int, budgets) if (e := error_at(n)) <= goal)
     ours, _ = timed(lambda: explain(model, rows, data, budget=budget, **options), 1)
     figures = (
         f"{ours:.2f} s, error {error:.3f} at budget {budget:,}",

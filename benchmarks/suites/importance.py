@@ -10,6 +10,7 @@ from xgboost import XGBClassifier, XGBRegressor
 from benchmarks.harness import relative_error, report, timed
 from benchmarks.models import as_numbers
 from shapcli.analyses.importance.solve import importance
+from shapcli.solvers.sampling.sampler import least_budget
 
 SEEDS = range(4)
 PEER_SAMPLES = 256
@@ -49,7 +50,7 @@ def sampled(bench):
     for orders in ("random", "argsort", "permutohedron"):
         options = {"max_samples": PEER_SAMPLES, "tolerance": 0, "perms": orders, "n_jobs": bench.threads}
         theirs, goal = _measured(lambda seed, o=options: ls_spa(x, x, y, y, seed=seed, **o).attribution, truth)
-        for budget in (2000 * 1.25 ** np.arange(20)).astype(int):
+        for budget in (least_budget("permutation", frame.shape[1]) * 1.25 ** np.arange(20)).astype(int):
             ours, error = _measured(
                 lambda seed, n=budget: _ours(bench, data, budget=n, seed=seed, residuals=False), truth
             )

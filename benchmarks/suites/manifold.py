@@ -7,6 +7,7 @@ from benchmarks.harness import relative_error, report, timed
 from benchmarks.models import one_hot_network, one_hot_pipeline
 from shapcli import explain
 from shapcli.analyses.comparing.compare import compare
+from shapcli.solvers.sampling.sampler import least_budget
 from tests import known_truth
 
 FITTED = ("generative", "surrogate")
@@ -50,9 +51,11 @@ def fidelity(bench):
         frame, target = bench.data(name)
         frame = frame.sample(frac=1, random_state=0)
         model = one_hot_network(frame[500:], target[frame.index[500:]])[0]
-        # The attributions are of no interest here, so they get a small budget.
-        options = {"value": ["interventional", *FITTED], "method": "permutation", "budget": 200, "jobs": bench.threads}
-        found = compare(model, frame[:500], frame[500:], **options)
+        # The attributions are of no interest here, so they get the least budget.
+        options = {"method": "permutation", "budget": least_budget("permutation", frame.shape[1])}
+        found = compare(
+            model, frame[:500], frame[500:], value=["interventional", *FITTED], jobs=bench.threads, **options
+        )
         report(f"MLP on {name}, held-out mse_v", *(f"{value} {error:.4g}" for value, error in found.mse_v.items()))
         shares = (f"{value} {share:.0%}" for value, share in found.off_manifold.items() if share is not None)
         report(f"MLP on {name}, off_manifold", *shares)
