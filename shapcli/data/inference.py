@@ -64,12 +64,7 @@ def shared_types(known: Knowledge, reference: Sequence[Part], rows: Part | None)
         rows_lead = reference[0].style.kind == "written" and rows.style.kind != "written"
         pairs = zip(found, infer_types(known, columns, [rows]), strict=True)
         found = [_reconcile(ours, theirs, rows_lead) for ours, theirs in pairs]
-    special = known.schema.categorical | known.schema.unused
-    # A table can have very many columns of numbers, of which the model asks nothing more.
-    return [
-        each if isinstance(each, Numbers) and at not in special else _finish(known, at, each)
-        for at, each in enumerate(found)
-    ]
+    return [_finish(known, at, each) for at, each in enumerate(found)]
 
 
 def infer_types(known: Knowledge, columns: range, parts: Sequence[Part]) -> list[ColumnType | None]:

@@ -123,7 +123,7 @@ class Table(ABC):
         """The position of each wanted column: the one spelt so, or else the only one that is spelt alike."""
         exact = self._exact
         if len(exact) == len(self.names) and all(map(exact.__contains__, wanted)):
-            return list(map(exact.__getitem__, wanted))
+            return [exact[name] for name in wanted]
         alike = by_folded_name(dict.fromkeys(wanted))
         found: list[int | None] = []
         for name in wanted:

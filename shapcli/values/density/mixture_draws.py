@@ -131,8 +131,9 @@ def _scored_axis(layout: Layout, column: int, scores: Floats) -> int:
 def _forget(given: Conditioned, clusters: Clusters, start: Floats, head_starts: Floats, has_swept: bool) -> None:
     given.known.fill(False)
     given.swept.fill(False)
-    for i in range(len(given.covariances) if has_swept else 0):
-        _copy(given.covariances[i, : i + 1], clusters.covariances[i, : i + 1])
+    if has_swept:  # nothing else changes the covariances, of which only the lower triangle is kept
+        for i in range(len(given.covariances)):
+            _copy(given.covariances[i, : i + 1], clusters.covariances[i, : i + 1])
     for row in range(len(given.odds)):
         _copy(given.means[row], clusters.means)
         _copy(given.points[row], start)
